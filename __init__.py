@@ -1,0 +1,3 @@
+"""Gaia: an append-only ledger for coding agents."""
+
+__version__ = "0.1.0"

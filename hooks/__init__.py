@@ -1,0 +1,1 @@
+"""What happens when a host calls Gaia: the thin client, host adapters and host-neutral handling."""

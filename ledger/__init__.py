@@ -1,0 +1,1 @@
+"""Events, the decisions that emit them, and the store that keeps them."""

@@ -1,0 +1,1 @@
+"""Read models. Each can be thrown away and rebuilt from the log."""

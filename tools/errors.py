@@ -1,0 +1,46 @@
+"""The errors a person can meet. Each names its cause and, in `hint`, the next step."""
+
+
+class GaiaError(Exception):
+    """Gaia refused, or failed. Nothing was changed."""
+
+    exit_code = 1
+    http_status = 500
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}" if self.hint else self.message
+
+
+class BadUsage(GaiaError):
+    """An argument cannot be understood."""
+
+    exit_code = 2
+    http_status = 400
+
+
+class NotFound(GaiaError):
+    """An id, name or path names nothing, or more than one thing."""
+
+    http_status = 404
+
+
+class Refused(GaiaError):
+    """The request is understood, and a rule forbids it."""
+
+    http_status = 409
+
+
+class Unavailable(GaiaError):
+    """The daemon or the ledger cannot be used at the moment."""
+
+    http_status = 503
+
+
+def error_named(name: str) -> type[GaiaError]:
+    """The class of an error that came from another process."""
+    return next((kind for kind in GaiaError.__subclasses__() if kind.__name__ == name), GaiaError)
