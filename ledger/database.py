@@ -1,0 +1,131 @@
+"""The SQLite file: how it is opened, which format it has, and what its errors mean to a person."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import gaia
+from gaia.tools.errors import GaiaError, Unavailable
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"Gaia")
+
+Database = sqlite3.Connection
+
+
+def open_for_writing(path: Path) -> Database:
+    """Only the daemon calls this: two writers can corrupt the write-ahead log of older SQLite releases."""
+    if not path.exists():
+        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    db = _open(path, "rw")
+    for pragma in (
+        "journal_mode = WAL",
+        "synchronous = FULL",  # NORMAL can lose an acknowledged commit when the power fails
+        "fullfsync = ON",
+        "secure_delete = ON",
+        "temp_store = MEMORY",
+        "cache_size = -24000",
+        "wal_autocheckpoint = 4000",
+        "journal_size_limit = 33554432",
+    ):
+        db.execute(f"PRAGMA {pragma}")
+    return db
+
+
+def open_for_reading(path: Path) -> Database:
+    return _open(path, "ro")
+
+
+def open_scratch(path: Path) -> Database:
+    """A file that is only ever derived from the ledger, so it may be lost."""
+    os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    db = sqlite3.connect(path.as_uri(), uri=True, isolation_level=None, cached_statements=256)
+    db.execute("PRAGMA cache_size = -48000")
+    return db
+
+
+def _open(path: Path, mode: str) -> Database:
+    db = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None, cached_statements=256)
+    try:
+        if value(db, "PRAGMA application_id") != APPLICATION_ID and value(db, "PRAGMA schema_version"):
+            raise Unavailable(f"{path} is not a Gaia ledger.", "Move it away, or set GAIA_DATA_DIR to another folder.")
+        if (found := value(db, "PRAGMA user_version")) > FORMAT:
+            raise from_newer_release(f"its format is {found}, and this release knows {FORMAT}")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def snapshot(db: Database) -> Iterator[None]:
+    """Several reads that see one moment. Keep it short: the write-ahead log grows behind a reader."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute("BEGIN")
+    try:
+        yield
+    finally:
+        db.commit()
+
+
+def value(db: Database, query: str, *parameters: object) -> Any:
+    row = db.execute(query, parameters).fetchone()
+    return row[0] if row else None
+
+
+def get_meta(db: Database, key: str) -> Any:
+    has_table = value(db, "SELECT 1 FROM sqlite_schema WHERE name = 'meta'")
+    return value(db, "SELECT value FROM meta WHERE key = ?", key) if has_table else None
+
+
+def set_meta(db: Database, key: str, content: object) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, content))
+
+
+def last_position(db: Database) -> int:
+    return int(value(db, "SELECT max(rowid) FROM stored_events") or 0)
+
+
+def from_newer_release(evidence: str) -> GaiaError:
+    return Unavailable(
+        f"The ledger was written by a newer Gaia than this one ({gaia.__version__}): {evidence}.",
+        "Upgrade Gaia (in a clone: git pull). The ledger was not changed.",
+    )
+
+
+def explain(error: sqlite3.Error | OSError, folder: Path) -> GaiaError:
+    code = getattr(error, "sqlite_errorname", None) or ""
+    if code == "SQLITE_FULL" or (code.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN")) and _is_full(folder)):
+        error = OSError(28, "No space left on device")
+    if isinstance(error, OSError) and error.errno in (28, 69, 122):  # ENOSPC, and EDQUOT on macOS and Linux
+        return Unavailable(
+            f"The disk is full, so Gaia cannot write to {error.filename or folder}.",
+            "Free some space and run the command again. Nothing that was recorded is lost.",
+        )
+    if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return Unavailable(
+            f"The ledger in {folder} is damaged: {error}.",
+            "Put back a copy of ledger.db, or move it away and run: gaia import",
+        )
+    if isinstance(error, OSError):
+        return GaiaError(
+            f"{error.filename or folder}: {error.strerror or error}.", "Check the path and its permissions."
+        )
+    if code == "SQLITE_ERROR":
+        return Unavailable(f"The ledger in {folder} cannot be read: {error}.", "Run: gaia verify, then: gaia rebuild")
+    return Unavailable(
+        f"The ledger in {folder} cannot be used: {error}.", "Check that folder's permissions and its disk."
+    )
+
+
+def _is_full(folder: Path) -> bool:
+    try:
+        disk = os.statvfs(folder)
+    except OSError:
+        return False
+    return disk.f_bavail * disk.f_frsize < 1024 * 1024

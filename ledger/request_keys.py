@@ -1,0 +1,22 @@
+"""Idempotency keys: a client that lost a reply sends the same key again, and gets the same reply."""
+
+from gaia.ledger.database import Database
+from gaia.tools.dates import DAY
+from gaia.tools.errors import Refused
+
+KEPT_MS = DAY
+
+
+def earlier_reply(db: Database, key: str, digest: bytes) -> bytes | None:
+    row = db.execute("SELECT digest, reply FROM request_keys WHERE key = ?", (key,)).fetchone()
+    if row and row[0] != digest:
+        raise Refused("This idempotency key was already used for a different request.", "Use a new key for each.")
+    return bytes(row[1]) if row else None
+
+
+def keep_reply(db: Database, key: str, digest: bytes, reply: bytes, now: int) -> None:
+    db.execute("INSERT INTO request_keys VALUES (?, ?, ?, ?)", (key, now, digest, reply))
+
+
+def drop_expired(db: Database, now: int) -> None:
+    db.execute("DELETE FROM request_keys WHERE at < ?", (now - KEPT_MS,))

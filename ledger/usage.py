@@ -1,0 +1,56 @@
+"""Tokens as a host reported them. A request is often reported several times, and a projection picks one."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from gaia.ledger.events import SessionEvent, Value, stored_as
+
+Count = Annotated[int, Field(ge=0, le=10**12)]
+
+
+class Tokens(Value):
+    input: Count = 0
+    output: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    cache_write_1h: Count = 0  # the part of `cache_write` that is kept for an hour
+
+    def figures(self) -> tuple[int, int, int, int, int]:
+        return self.input, self.output, self.cache_read, self.cache_write, self.cache_write_1h
+
+
+class Iteration(Value):
+    """Work inside a request that its own figures leave out: an advisor's answer, or a compaction."""
+
+    model: str
+    tokens: Tokens
+
+
+@stored_as("usage.observed.v1")
+class UsageObserved(SessionEvent):
+    """One report of one request to a model."""
+
+    request_id: str
+    model: str
+    speed: str = "standard"
+    branch: str | None = None
+    tokens: Tokens
+    web_searches: Count = 0
+    extras: tuple[Iteration, ...] = ()
+
+    def identity(self) -> tuple[object, ...]:
+        figures = self.model, self.speed, self.tokens.figures(), self.web_searches
+        extras = [(extra.model, extra.tokens.figures()) for extra in self.extras]
+        return self.session, self.agent_id, self.copied, self.request_id, figures, extras
+
+
+@stored_as("usage.finalized.v1")
+class UsageFinalized(SessionEvent):
+    """A subagent's result repeated its last request, with the final count of output."""
+
+    agent_id: str
+    tokens: Tokens
+
+    def identity(self) -> tuple[object, ...]:
+        return self.agent_id, self.tokens.figures()

@@ -1,0 +1,87 @@
+"""Hash the whole log again, and compare it with the stored tree and with a checkpoint."""
+
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from gaia.ledger.checkpoints import Checkpoint, encode_root
+from gaia.ledger.codec import body_digest
+from gaia.ledger.database import Database, get_meta, value
+from gaia.ledger.merkle import Frontier, leaf_hash
+
+_BATCH = 2000
+_ROWS = """
+    SELECT e.rowid, CAST(originator_id AS BLOB), originator_version, CAST(topic AS BLOB), CAST(state AS BLOB),
+           hashes, CAST(salt AS BLOB), CAST(body AS BLOB)
+    FROM stored_events e LEFT JOIN tree t ON t.position = e.rowid LEFT JOIN bodies b ON b.position = e.rowid
+    WHERE e.rowid > ? AND e.rowid <= ? ORDER BY e.rowid
+"""
+_EXTENT = """
+    SELECT max(coalesce((SELECT max(rowid) FROM stored_events), 0), coalesce((SELECT max(position) FROM tree), 0),
+               coalesce((SELECT max(position) FROM bodies), 0))
+"""
+
+
+@dataclass(frozen=True)
+class Verification:
+    ok: bool
+    events: int  # how many, from the first, were found sound
+    root: str
+    first_bad_position: int | None = None
+    problem: str | None = None
+
+
+def verify(db: Database, against: Checkpoint | None, progress: Callable[[int, int], None]) -> Verification:
+    frontier = Frontier()
+    size: int = value(db, _EXTENT)
+
+    def failed(problem: str, position: int | None) -> Verification:
+        sound = frontier.size if position is None else position - 1
+        return Verification(False, sound, encode_root(frontier.root()), position, problem)
+
+    if against and against.origin != (origin := get_meta(db, "origin")):
+        return failed(f"the checkpoint is of another ledger, {against.origin}; this one is {origin}", None)
+    if value(db, "SELECT min(rowid) < 1 FROM stored_events"):
+        return failed("an event was put before the first", 1)
+    stops = sorted({min(against.size, size), size} if against else {size})
+    for stop in stops:
+        while frontier.size < stop:
+            if bad := _check_batch(db, frontier, min(stop, frontier.size + _BATCH)):
+                return failed(*bad)
+            progress(frontier.size, size)
+        if against and against.size == stop and against.root != encode_root(frontier.root()):
+            return failed(f"the first {stop:,} events are not those of the checkpoint: history was rewritten", None)
+    if against and against.size > size:
+        return failed(f"the checkpoint covers {against.size:,} events and the ledger ends at {size:,}", size + 1)
+    return Verification(True, size, encode_root(frontier.root()))
+
+
+def _check_batch(db: Database, frontier: Frontier, stop: int) -> tuple[str, int] | None:
+    try:
+        for position, *row in db.execute(_ROWS, (frontier.size, stop)):
+            if position != frontier.size + 1:
+                break
+            if problem := _check_event(frontier, *row):
+                return problem, position
+    except sqlite3.DatabaseError as error:
+        return f"the file is damaged ({error})", frontier.size + 1
+    return None if frontier.size == stop else ("the event is missing", frontier.size + 1)
+
+
+def _check_event(
+    frontier: Frontier, stream: Any, version: Any, topic: Any, state: Any, hashes: Any, salt: Any, body: Any
+) -> str | None:
+    if None in (stream, topic, state) or not isinstance(version, int) or version < 1:
+        return "the event is malformed"
+    if frontier.add(leaf_hash(stream, version, topic, state)) != hashes:
+        return "the event does not match its hash in the tree"
+    try:
+        promised = orjson.loads(state).get("body_sha256")
+    except (ValueError, AttributeError):
+        return "the event is malformed"
+    if body is None:
+        return "the event's text is missing" if promised else None
+    return None if promised == body_digest(salt or b"", body) else "the event's text was changed"

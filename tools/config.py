@@ -1,0 +1,68 @@
+"""The settings in config.toml. Every one has a default, so the file is optional."""
+
+import difflib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from gaia.tools.errors import GaiaError
+from gaia.tools.textfiles import read_toml
+
+
+class Settings(BaseModel):
+    """A table in a TOML file. A misspelt key is an error: ignored, it could keep text meant to be left out."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in table if isinstance(table, dict) else ():
+            if key not in known:
+                near = difflib.get_close_matches(key.lower(), known, n=1)
+                advice = f"did you mean `{near[0]}`?" if near else f"the keys here are {', '.join(known)}"
+                raise ValueError(f"`{key}` is not a setting; {advice}")
+        return table
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+
+
+class History(Settings):
+    keep_text: bool = True
+    exclude_projects: Names = ()
+    tool_output_chars: int = Field(4000, ge=0, le=1_000_000)
+
+
+class Daemon(Settings):
+    idle_seconds: float = Field(600, gt=0)
+
+
+class Sql(Settings):
+    timeout_seconds: float = Field(20, gt=0, le=86_400)
+
+
+class Config(Settings):
+    timezone: str | None = None
+    history: History = Field(default_factory=History)
+    daemon: Daemon = Field(default_factory=Daemon)
+    sql: Sql = Field(default_factory=Sql)
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def read_settings(path: Path, shape: type[S]) -> S:
+    try:
+        return shape.model_validate(read_toml(path) if path.exists() else {})
+    except ValidationError as error:
+        raise GaiaError(f"{path}: {first_problem(error)}", "Correct or remove that setting.") from None
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors(include_url=False)[0]
+    place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

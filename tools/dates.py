@@ -1,0 +1,140 @@
+"""Times as people type them, and as the ledger keeps them: milliseconds since 1970, UTC."""
+
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+from gaia.tools.errors import BadUsage
+
+MINUTE = 60_000
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+END_OF_TIME = 253_370_764_800_000  # the year 9999, which still converts to every zone
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_UNITS = {"s": 1000, "m": MINUTE, "h": HOUR, "d": DAY, "w": 7 * DAY}
+_DURATION = r"(\d{1,6}) ?(s|m|h|d|w|secs?|seconds?|mins?|minutes?|hours?|days?|weeks?)"
+_WORDED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
+_FORMS = "Write it as 2026-09-14, 20260914, 2026/09/14, 2026-09-14T09:30, 7d or yesterday."
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def to_ms(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(milliseconds=1)
+
+
+def from_ms(ms: int, zone: tzinfo = UTC) -> datetime:
+    return (_EPOCH + timedelta(milliseconds=ms)).astimezone(zone)
+
+
+def find_zone(name: str | None) -> tzinfo:
+    """The named zone, else this machine's."""
+    if name:
+        try:
+            return UTC if name.upper() in ("UTC", "Z") else ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise BadUsage(f"{name!r} is not a time zone.", "Use a name such as Europe/Lisbon or UTC.") from None
+    import tzlocal  # costs several milliseconds, and a named zone does not need it
+
+    try:
+        return tzlocal.get_localzone()
+    except (KeyError, ValueError, OSError):  # TZ holds a POSIX rule, which has no name
+        return datetime.now().astimezone().tzinfo or UTC
+
+
+@dataclass(frozen=True)
+class Period:
+    """From `start` through `end`, both included."""
+
+    start: int = 0
+    end: int = END_OF_TIME
+
+
+def parse_period(since: str | None, until: str | None, zone: tzinfo, now: int) -> Period:
+    """A day given as `until` counts whole."""
+    period = Period(
+        parse_time(since, zone, now).start if since else 0,
+        parse_time(until, zone, now).end if until else END_OF_TIME,
+    )
+    if since and until and period.start > period.end:
+        raise BadUsage(f"--since {since} is later than --until {until}.", "Swap them.")
+    return period
+
+
+def parse_duration(text: str) -> int:
+    if match := re.fullmatch(_DURATION, text.strip().lower()):
+        return int(match[1]) * _UNITS[match[2][0]]
+    raise BadUsage(f"{text!r} is not a length of time.", "Write it as 90m, 2h, 7d or 1w.")
+
+
+def parse_time(text: str, zone: tzinfo, now: int) -> Period:
+    """What the text covers: a whole day or month, or one instant."""
+    typed = " ".join(text.lower().split())
+    try:
+        if period := _relative(typed, zone, now) or _calendar(typed, zone):
+            return period
+    except (ValueError, OverflowError):
+        pass  # shaped like a date that does not exist
+    raise BadUsage(f"{text!r} is not a date or a time.", _FORMS)
+
+
+def _relative(typed: str, zone: tzinfo, now: int) -> Period | None:
+    if typed in ("today", "yesterday"):
+        return _day(from_ms(now, zone).date() - timedelta(days=typed == "yesterday"), zone)
+    if typed == "now":
+        return Period(now, now)
+    if re.fullmatch(_DURATION, length := typed.removesuffix(" ago")):
+        moment = now - parse_duration(length)
+        return Period(moment, moment)
+    return None
+
+
+def _calendar(typed: str, zone: tzinfo) -> Period | None:
+    if month := re.fullmatch(r"(\d{4})[-/.](\d\d?)", typed):
+        first = date(int(month[1]), int(month[2]), 1)
+        return Period(_day(first, zone).start, _day((first + timedelta(days=31)).replace(day=1), zone).start - 1)
+    if timed := re.fullmatch(r"(.*\d)(?:t|,? )(\d\d?:\d\d.*|(?<=t)\d\d.*)", typed):
+        if not (day := _date(timed[1])):
+            return None
+        clock = re.sub(r"^(\d:)", r"0\1", timed[2]).replace("utc", "z").replace(" ", "").upper()
+        moment = datetime.fromisoformat(f"{day}T{clock}")
+        instant = to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
+        return Period(instant, instant)
+    return _day(day, zone) if (day := _date(typed)) else None
+
+
+def _date(typed: str) -> date | None:
+    if match := re.fullmatch(r"(\d{4})(\d\d)(\d\d)", typed) or re.fullmatch(
+        r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", typed
+    ):
+        return date(*map(int, match.groups()))
+    if match := re.fullmatch(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", typed):
+        return _day_or_month_first(typed, *map(int, match.groups()))
+    words = re.sub(r"[-,. ]+", " ", typed).replace("sept ", "sep ")
+    for form in _WORDED:
+        with suppress(ValueError):
+            return datetime.strptime(words, form).date()
+    return None
+
+
+def _day_or_month_first(typed: str, first: int, second: int, year: int) -> date:
+    if first > 12 or first == second:
+        return date(year, second, first)
+    if second > 12:
+        return date(year, first, second)
+    one, other = date(year, second, first), date(year, first, second)
+    raise BadUsage(
+        f"{typed} is ambiguous: it could be {one.day} {one:%B %Y} or {other.day} {other:%B %Y}.",
+        f"Write {one} or {other}.",
+    )
+
+
+def _day(day: date, zone: tzinfo) -> Period:
+    midnight = datetime(day.year, day.month, day.day, tzinfo=zone)
+    return Period(to_ms(midnight), to_ms(midnight + timedelta(days=1)) - 1)

@@ -1,0 +1,1 @@
+"""Readers of the hosts' own records. They give host-neutral facts."""

@@ -1,0 +1,73 @@
+"""The text inside Claude Code's lines, and who wrote it."""
+
+import re
+from typing import Any
+
+from gaia.tools.transcripts.facts import Json
+
+# The host files these under `user`, though no person typed them.
+_HOST_TEXT = re.compile(
+    r"\s*(<(task-notification|agent-message|local-command-|system-reminder|bash-std|teammate-message)"
+    r"|\[Request interrupted by user)"
+)
+_COMMAND = re.compile(r"<command-name>([^<]{1,200})</command-name>")
+_REFUSED = re.compile(
+    r"(Error: )?(The user doesn't want to (proceed|take)|PreToolUse:\S+ hook|Permission (to use|for this)"
+    r"|Claude requested permissions)"
+)
+
+
+def blocks_of(message: Json) -> list[Json]:
+    content = message.get("content")
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+
+
+def text_of(content: Any) -> str:
+    """Pictures and documents are named, never kept."""
+    if isinstance(content, str):
+        return content
+    pieces = []
+    for block in content if isinstance(content, list) else ():
+        kind = block.get("type") if isinstance(block, dict) else None
+        if kind == "text" and isinstance(text := block.get("text"), str):
+            pieces.append(text)
+        elif kind in ("image", "document"):
+            pieces.append(f"[{kind}]")
+    return "\n\n".join(pieces)
+
+
+def is_from_host(text: str) -> bool:
+    return _HOST_TEXT.match(text) is not None
+
+
+def as_typed(text: str) -> str:
+    """A slash command or a `!command` as the person typed it, without the host's wrapping."""
+    if text.startswith("<command-") and (name := _COMMAND.search(text)):
+        return f"{name[1]} {text.partition('<command-args>')[2].partition('</command-args>')[0]}".strip()
+    if text.startswith("<bash-input>"):
+        return "! " + text.removeprefix("<bash-input>").removesuffix("</bash-input>")
+    return text
+
+
+def permission_source(line: Json) -> str | None:
+    """The host's own word on who let a call run or refused it."""
+    if line.get("toolDenialByPerson") is True:
+        return "person_denial"
+    decision = line.get("permissionDecision")
+    source = decision.get("source") if isinstance(decision, dict) else None
+    return source if isinstance(source, str) else None
+
+
+def outcome_of(line: Json, block: Json, output: str) -> str:
+    detail, decision = line.get("toolUseResult"), line.get("permissionDecision")
+    if isinstance(detail, dict) and detail.get("interrupted") is True:
+        return "interrupted"
+    if not block.get("is_error"):
+        return "executed"
+    if isinstance(decision, dict):
+        return "failed" if decision.get("decision") == "accept" else "refused"
+    if line.get("toolDenialByPerson") or _REFUSED.match(output):
+        return "refused"
+    return "interrupted" if output.startswith("[Request interrupted") else "failed"
