@@ -1,0 +1,135 @@
+"""Collects the parts of one call, and applies the person's profile and rules to each."""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from gaia.tools.gate.catalog import catalog
+from gaia.tools.gate.model import VERDICTS, Judgement, Part, Place, Policy, Rule, RuleFile, UserRule
+from gaia.tools.gate.options import NO_OPTIONS, Options
+from gaia.tools.gate.paths import generated_by, zones_of
+from gaia.tools.gate.shell.values import shown
+
+
+class Subject(NamedTuple):
+    """What a part is about."""
+
+    text: str
+    argv: tuple[str, ...] = ()
+    options: Options = NO_OPTIONS
+    wrappers: tuple[tuple[str, ...], ...] = ()
+    tool: str = ""
+
+
+class Inspection:
+    def __init__(self, place: Place, policy: Policy) -> None:
+        self.policy = policy
+        self.zones = zones_of(place)
+        self.edited = {path.name for path in place.edited}
+        self.parts: dict[Part, None] = {}
+        # A broken file may have held a rule that asks for what the others let through.
+        self.may_loosen = not any(file.problem for file in policy.rules)
+
+    def judgement(self, text: str) -> Judgement:
+        if not self.parts:
+            self.add("shell-builtin", Subject(text))
+        return Judgement.of(tuple(self.parts))
+
+    def write_rule(self, path: str, cwd: str, content: bool = True) -> tuple[str, str, str]:
+        """The rule for changing a path, the file that it really is, and a detail for the reason."""
+        rule, real = self.zones.write_rule(path, cwd, content)
+        if rule == "write-in-project":
+            self.edited.add(Path(real).name)
+            if self.policy.generated and (
+                command := generated_by(real, self.zones.project, self.policy.generated)
+            ):
+                return "block-manifest-write", real, f"{path}; regenerate it with `{command}`"
+        return rule, real, path
+
+    def add(
+        self,
+        rule_id: str,
+        subject: Subject,
+        detail: str = "",
+        *,
+        contained: bool = False,
+        certain: bool = True,
+        writes: tuple[str, ...] = (),
+    ) -> None:
+        """`contained`: it acts inside the project only. `certain`: no expansion can change what it does."""
+        rule = catalog().rules[rule_id]
+        part = Part(
+            text=subject.text,
+            argv=tuple(map(shown, subject.argv)),
+            verdict=rule.verdict,
+            tier=rule.tier,
+            rule=rule.id,
+            reason=f"{rule.reason} ({shown(detail)[:200]})" if detail else rule.reason,
+            safer=rule.safer,
+            local=rule.local or rule.undoable,
+            grantable=rule.tier == "T3" and rule.lifted_by == "grant" and certain,
+            defer_to_host=rule.id == "edit-in-project",
+            options=subject.options,
+            wrappers=subject.wrappers,
+            writes=tuple(map(Path, writes)),
+        )
+        if part.defer_to_host:
+            part = replace(part, verdict="allow", grantable=False)
+        self.parts[self._under_policy(part, rule, subject.tool, contained, certain)] = None
+
+    def _under_policy(self, part: Part, rule: Rule, tool: str, contained: bool, certain: bool) -> Part:
+        if part.verdict == "deny":
+            return part
+        own = [(file, user_rule) for file in self.policy.rules for user_rule in file.rules]
+        tightening = [pair for pair in own if pair[1].verdict != "allow" and tightens(pair[1], part, tool)]
+        if tightening:
+            return _tightened(part, *max(tightening, key=lambda pair: VERDICTS.index(pair[1].verdict)))
+        if part.verdict == "allow" or not self.may_loosen or not certain:
+            return part
+        if self.policy.profile == "local" and rule.undoable and contained:
+            return replace(part, verdict="allow", allowed_by="profile:local")
+        for file, user_rule in own:
+            if file.trusted and user_rule.verdict == "allow" and loosens(user_rule, part, rule, tool):
+                return replace(part, verdict="allow", allowed_by=f"rule:{file.kind}:{user_rule.id}")
+        return part
+
+
+def tightens(user_rule: UserRule, part: Part, tool: str = "") -> bool:
+    """Read broadly: options may come between the words, and a wrapper counts as much as what it runs."""
+    if not user_rule.command:
+        return user_rule.rule == part.rule or (bool(tool) and fnmatchcase(tool, user_rule.tool))
+    program, *wanted = user_rule.command
+    for argv in (part.argv, *part.wrappers):
+        if argv and fnmatchcase(Path(argv[0]).name, Path(program).name):
+            rest = iter(argv[1:])
+            flags = {*argv, *(flag.name for flag in part.options.flags)}
+            if all(
+                w in flags if w[:1] == "-" else any(fnmatchcase(word, w) for word in rest) for w in wanted
+            ):
+                return True
+    return False
+
+
+def loosens(user_rule: UserRule, part: Part, rule: Rule, tool: str = "") -> bool:
+    """Read narrowly: the command starts with exactly these words."""
+    if user_rule.rule:
+        return user_rule.rule == rule.id and rule.lifted_by == "grant"
+    if rule.lifted_by == "nothing":
+        return False
+    if user_rule.tool:
+        return bool(tool) and fnmatchcase(tool, user_rule.tool)
+    return len(part.argv) >= len(user_rule.command) and all(map(fnmatchcase, part.argv, user_rule.command))
+
+
+def _tightened(part: Part, file: RuleFile, user_rule: UserRule) -> Part:
+    return replace(
+        part,
+        verdict=user_rule.verdict,
+        tier="blocked" if user_rule.verdict == "deny" else "T3",
+        rule=f"{file.kind}:{user_rule.id}",
+        reason=user_rule.reason or f"A rule in {file.path} says so",
+        safer=user_rule.safer,
+        grantable=False,
+        defer_to_host=False,
+    )
