@@ -79,7 +79,9 @@ class Call:
 
     def sets(self, name: str, value: str) -> None:
         self.environment = {**self.environment, name: value}
-        if steers_programs(name, value):
+        # A kubeconfig can name a command to run.
+        planted = name == "KUBECONFIG" and self.shell.inspection.zones.holds_strangers_code(value)
+        if planted or steers_programs(name, value):
             self.report("steering-variable", name)
 
     def enters(self, folder: str) -> None:

@@ -72,7 +72,12 @@ class Traits:
             own_valued, own_switches = table.get("valued", "").split(), table.get("switches", "").split()
             valued = valued.union(own_valued).difference(own_switches)
             switches = switches.union(own_switches).difference(own_valued)
-        self.grammar = Grammar(frozenset(valued), frozenset(switches), last.get("single_dash", False))
+        self.grammar = Grammar(
+            frozenset(valued),
+            frozenset(switches),
+            frozenset(self._words("attached")),
+            last.get("single_dash", False),
+        )
 
     def _words(self, key: str) -> tuple[str, ...]:
         return tuple(word for table in self.tables for word in table.get(key, "").split())

@@ -48,7 +48,8 @@ def _identify(call: Call) -> Program | None:
     if found := _VERSIONED.fullmatch(name):
         name = found[1] or found[2]
     call.name = name
-    program = catalog().program(name)
+    as_module = bool(call.wrappers) and "py" in call.wrappers[-1][0]
+    program = catalog().program(name) if as_module or name not in among("modules-only") else None
     if UNKNOWN in word or (word != "[" and re.search(r"[*?[]", word)):
         call.report("dynamic-command")
     elif "/" in word and call.shell.inspection.zones.is_hook(absolute(word, call.cwd)):
@@ -76,6 +77,8 @@ def _is_trusted_folder(call: Call, folder: str) -> bool:
 
 def _asks_for_help(call: Call, traits: Traits) -> bool:
     *words, last = call.argv
+    if last == "-h" and traits.subcommands and len(words) <= 2:
+        last = "--help"
     if last not in _HELP or len(call.argv) == 1 or (last[1] != "-" and not traits.grammar.single_dash):
         return False
     if len(words) == 1:

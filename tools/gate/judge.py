@@ -26,7 +26,7 @@ def judge_read(
     def inspect(inspection: Inspection) -> None:
         named = absolute(named_by_tool(path, place), os.path.abspath(place.cwd))
         globs = [glob for word in pattern.split() for glob in expand_braces(word) if not glob.startswith("!")]
-        for target in (named, os.path.realpath(named), *(absolute(glob, named) for glob in globs)):
+        for target in (named, *(absolute(glob, named) for glob in globs)):
             rule = inspection.zones.read_rule(target)
             if rule and not (names_only and rule == "block-sensitive-read"):
                 return inspection.add(rule, Subject(str(path)), target)

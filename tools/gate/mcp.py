@@ -15,7 +15,8 @@ from gaia.tools.gate.walker import Walker
 
 def inspect_tool(name: str, arguments: Mapping[str, object], inspection: Inspection, place: Place) -> None:
     subject = Subject(name, (name,), tool=name)
-    words = _words(name.split("__", 2)[-1])
+    tool = name.split("__", 2)[-1]
+    words = ["read"] if tool in among("mcp-known-reads") else _words(tool)
     fields = list(_strings("", arguments))
     takes_sql = not {"sql", "query"}.isdisjoint(words)
     statements = {sql_rule(text) for key, text in fields if _is_sql(key, text, takes_sql)}
@@ -57,7 +58,7 @@ def _words(name: str) -> list[str]:
 
 
 def _only_reads(words: list[str]) -> bool:
-    """`get_commit` reads and `commit_status` may not: a word that is also a noun is one only after the verb."""
+    """`get_commit` reads and `commit_status` may not: `commit` is a noun only after the verb."""
     verb = next((at for at, word in enumerate(words) if word in among("mcp-reads")), None)
     if verb is None or any(word in among("mcp-changes") for word in words):
         return False

@@ -98,7 +98,7 @@ class Policy:
     profile: Profile = "strict"
     rules: tuple[RuleFile, ...] = ()
     generated: tuple[tuple[str, str], ...] = ()
-    """Files that no agent may edit: a glob on the name or the path in the project, and what regenerates them."""
+    """Files that no agent may edit: a glob on the name or project path, and what regenerates them."""
 
 
 @dataclass(frozen=True)

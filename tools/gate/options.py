@@ -13,6 +13,8 @@ class Grammar(NamedTuple):
 
     valued: frozenset[str] = frozenset()
     switches: frozenset[str] = frozenset()
+    attached: frozenset[str] = frozenset()
+    """Options whose value, if any, is in the same word: `-j4`, `-i.bak`."""
     single_dash: bool = False
     """`-name` is one option, not a cluster, and `--name` means the same."""
 
@@ -98,10 +100,10 @@ def _flags_in(word: str, grammar: Grammar) -> list[Flag]:
     known = name in grammar.valued or name in grammar.switches
     if known or grammar.single_dash or word.startswith("--"):
         return [Flag(name, value if equals else None, known)]
-    flags = []
+    flags: list[Flag] = []
     for at in range(1, len(word)):
         name, rest = "-" + word[at], word[at + 1 :]
-        if name in grammar.valued or rest.startswith("="):
+        if name in grammar.valued or name in grammar.attached or rest.startswith("="):
             return [*flags, Flag(name, rest.removeprefix("=") or None, True)]
         flags.append(Flag(name, None, name in grammar.switches or word[at].isdigit()))
     return flags

@@ -102,7 +102,7 @@ class Zones:
 
     def read_rule(self, path: str) -> str | None:
         """The guard that refuses reading this absolute path, if one does."""
-        for name in (path, os.path.realpath(path)) if os.path.islink(path) else (path,):
+        for name in dict.fromkeys((path, os.path.realpath(path))):
             if self.in_data(name):
                 return "block-audit-loop-write"
             # A project that itself lies under a folder called `secrets` is no secret.
@@ -115,7 +115,7 @@ class Zones:
         return "network-redirect" if path.startswith(("/dev/tcp/", "/dev/udp/")) else None
 
     def write_rule(self, path: str, cwd: str, content: bool = True) -> tuple[str, str]:
-        """The rule for changing a path, and the file it really is. `content` is false for a removal or a mode."""
+        """The rule for changing a path, and the file it really is. A removal changes no `content`."""
         named = absolute(path, cwd)
         if _STREAM.fullmatch(named):
             return "write-nowhere", named
@@ -126,14 +126,14 @@ class Zones:
             return "block-audit-loop-write", real
         if real.lower().endswith("/.claude/gaia-manifest.json"):
             return "block-manifest-write", real
-        if self.is_scratch(real):
-            return "write-scratch", real
+        if UNKNOWN not in real and self._in_other_checkout(real):
+            return "block-worktree-path-mismatch", real
+        if self.is_scratch(real):  # A repository's settings there would steer a later `git -C`.
+            return ("write-protected-path" if content and "/.git/" in real else "write-scratch"), real
         if content and (is_dotenv(real) or is_dotenv(named)):
             return "block-secrets-write", real
         if UNKNOWN in real:
             return "write-unknown-path", real
-        if self._in_other_checkout(real):
-            return "block-worktree-path-mismatch", real
         if self._is_protected(real) or self._is_protected(named):
             return "write-protected-path", real
         return ("write-in-project" if within(real, self.project) else "write-outside-project"), real
@@ -164,7 +164,8 @@ class Zones:
             return True
         at_home = "~" + path[len(self.home) :].lower() if within(path, self.home) else ""
         inner = path[len(self.project) :] if within(path, self.project) else path
-        if at_home in among("protected-at-home") and (self.project == self.home or inner == path):
+        project_is_there = within(path, self.project) and not within(self.home, self.project)
+        if at_home in among("protected-at-home") and not project_is_there:
             return True
         names = among("protected-names")
         return any(

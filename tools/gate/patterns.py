@@ -80,6 +80,8 @@ class Pattern:
         self._anywhere: list[tuple[Choice, bool]] = []
         for token in tokens:
             self._add(token)
+        # A final `*` names no verb, so it does not matter which word fills it.
+        self._free_steps = sum(step is not None and step.globs == ["*"] for step in self._steps[-1:])
         self.depends_on_options = bool(self._required or self._forbidden or self._only or self._rest)
 
     def _add(self, token: str) -> None:
@@ -107,7 +109,7 @@ class Pattern:
     def matches(self, options: Options, strictly: bool) -> bool:
         """A pattern that lets a command pass is matched `strictly`: no doubt about which word is the verb."""
         used = self._match_steps(options.operands)
-        if used is None or (strictly and used > options.certain):
+        if used is None or (strictly and used - self._free_steps > options.certain):
             return False
         if self._rest is not None and not all(word in self._rest for word in options.operands[used:]):
             return False

@@ -30,11 +30,15 @@ def _git(call: Call) -> str | None:
     if not plain or not all(setting in among("git-settings") for setting in settings):
         call.report("unsafe-option")
     if outer.has("--git-dir", "--work-tree"):
+        if any(map(call.shell.inspection.zones.holds_strangers_code, outer.values("--git-dir"))):
+            call.report("foreign-code")
         call.cwd = UNKNOWN
     if verb in _SHOWS_CONTENT or (verb == "log" and options.has("-p", "--patch", "-u")):
         _check_shown_files(call)
     if options.operands == ("rev-parse",) and call.argv[-1] == "--show-toplevel" and UNKNOWN not in call.cwd:
         call.output = enclosing_checkout(call.cwd) or call.cwd
+    if outer.operands in (("rev-parse", "--git-dir"), ("rev-parse", "--git-common-dir")):
+        call.output = UNKNOWN + "…/.git"
     if verb == "push" and not options.has("-n", "--dry-run") and _rewrites_main(call):
         return "force-push-main"
     return _run_inside(call)

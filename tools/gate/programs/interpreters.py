@@ -56,6 +56,8 @@ def _module(call: Call, words: list[str]) -> str:
 def _one_liner(call: Call, code: str, read: Callable[[str], Reading]) -> str:
     call.options = call.options._replace(wild=False)
     reading = read(code)
+    if "import" in code and call.shell.inspection.zones.holds_strangers_code(call.cwd):
+        call.report("foreign-code")
     for path in reading.paths:
         call.reads(path.replace("~", call.shell.inspection.zones.home, path.startswith("~")))
     if reading.dumps_environment:

@@ -74,6 +74,9 @@ class _Python:
             case ast.Name(name):
                 own = name in self._own and name not in among("python-escapes") and not name.startswith("__")
                 return own or name in self._imported or name in among("python-builtins")
+            case ast.Attribute(ast.Name("platform"), "system"):
+                renamed = any(isinstance(n, ast.alias) and n.asname == "platform" for n in self._nodes)
+                return not renamed and "platform" not in self._own
             case ast.Attribute(owner, "write"):
                 return _name_of(owner) in ("stdout", "stderr")
             case ast.Attribute(_, "replace"):  # A string's is harmless; a path's moves a file.

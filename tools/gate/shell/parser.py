@@ -302,7 +302,7 @@ class _Parser(WordReader):
         redirect.target = (Text(body, True),) if literal else _Parser(body, self.depth + 1).heredoc_body()
 
     def _heredoc_line(self, joins: bool) -> str:
-        joined = []
+        joined: list[str] = []
         while self.at < len(self.source):
             end = self.source.find("\n", self.at)
             line = self.source[self.at : end] if end >= 0 else self.source[self.at :]

@@ -7,7 +7,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from gaia.tools.gate.shell.syntax import Arithmetic, NotUnderstood, Substitution, Text, Variable, Word
+from gaia.tools.gate.shell.syntax import (
+    MAX_LENGTH,
+    Arithmetic,
+    NotUnderstood,
+    Substitution,
+    Text,
+    TooComplex,
+    Variable,
+    Word,
+)
 from gaia.tools.gate.shell.values import SPLIT, UNKNOWN, WILD, blurred, expand_braces
 
 _MAX_FOLDERS = 4
@@ -101,6 +110,8 @@ class Expander:
                 values.append(self._run(piece, self.state))
             else:
                 values.append(self._arithmetic(piece))
+        if sum(map(len, values)) > MAX_LENGTH:
+            raise TooComplex(f"a word expands to more than {MAX_LENGTH} characters")
         return values
 
     def _variable(self, variable: Variable) -> str:
