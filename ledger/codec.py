@@ -2,40 +2,58 @@
 
 import hashlib
 import os
-from typing import Any, NamedTuple
+from binascii import hexlify
+from typing import Any
 
 import orjson
-from pydantic import BaseModel
 
 from gaia.ledger.catalog import TOPICS
 from gaia.ledger.database import from_newer_release
 from gaia.ledger.events import Event, Json, Topics
 from gaia.tools.jsontext import tidy
 from gaia.tools.secrets import mask_json, mask_member, might_hold_secret
-from gaia.tools.shorten import keep_ends
+from gaia.tools.shorten import MAX_TEXT_CHARS, keep_ends
 
 SALT_BYTES = 16
 
+Sealed = tuple[bytes, bytes, bytes, bytes, bytes]
+"""An event ready to store, its secrets masked: topic, fact key, state, salt in hex, and body.
 
-class Sealed(NamedTuple):
-    """An event ready to store. `state` goes into the tree and holds the digest of `salt` and `body`."""
-
-    topic: str
-    state: str
-    salt: str | None
-    body: str | None
+State and body are JSON. The key is empty for an event with no identity, and the last two for one with no text.
+"""
 
 
-def seal(event: Event, recorded_at: int, *, keep_text: bool = True) -> Sealed:
-    fields = {name: value for name, value in vars(event).items() if value is not None}
-    fields["recorded_at"] = recorded_at
-    text = {name: fields.pop(name) for name in event.detached if name in fields}
+def seal(event: Event, *, keep_text: bool = True) -> Sealed:
+    return seal_fields(type(event), event.model_dump(), keep_text=keep_text)
+
+
+def seal_fields(kind: type[Event], fields: Json, *, keep_text: bool = True) -> Sealed:
+    """For an import, which cannot afford to build each event twice. The store validates it. Uses up `fields`."""
+    text = {}
+    for name in kind.detached:
+        if (given := fields.pop(name, None)) is not None:
+            text[name] = given
+    key = _fact_key(kind, fields)
+    state = _dump_if_clean(fields) or orjson.dumps(mask_json(fields))
     if not (text and keep_text):
-        return Sealed(event.topic, _dump_state(fields), None, None)
-    body = orjson.dumps({name: tidy(value, _fit_text) for name, value in text.items()})
+        return kind.topic.encode(), key, state, b"", b""
+    body = (_is_shallow(text) and _dump_if_clean(text)) or orjson.dumps(tidy(text, _fit_text))
     salt = os.urandom(SALT_BYTES)
-    fields["body_sha256"] = body_digest(salt, body)
-    return Sealed(event.topic, _dump_state(fields), salt.hex(), body.decode())
+    state = b'%s,"body_sha256":"%s"}' % (state[:-1], body_digest(salt, body).encode())
+    return kind.topic.encode(), key, state, hexlify(salt), body
+
+
+def _fact_key(kind: type[Event], fields: Json) -> bytes:
+    """The time comes first, so that a session's keys share a few pages however many there are."""
+    if kind.identity is None:
+        return b""
+    # Without the topic's version, so that a fact stays the same fact in a later release.
+    fact = [kind.topic.rpartition(".")[0], *map(fields.get, kind.identity)]
+    try:
+        spelled = orjson.dumps(fact)
+    except orjson.JSONEncodeError:
+        spelled = orjson.dumps(tidy(fact))
+    return b"%011x%s" % (fields["at"], hexlify(hashlib.sha256(spelled).digest()[:8]))
 
 
 def body_digest(salt: bytes, body: bytes) -> str:
@@ -43,10 +61,11 @@ def body_digest(salt: bytes, body: bytes) -> str:
     return hashlib.sha256(salt + body).hexdigest()
 
 
-def to_event(topic: str, fields: Json, body: str | bytes | None, topics: Topics = TOPICS) -> Event:
-    """`fields` is the parsed state, and is used up."""
-    if body is not None:
-        fields.update(orjson.loads(body))
+def to_event(topic: str, state: bytes, body: bytes | None, topics: Topics = TOPICS) -> Event:
+    kind = topics.current.get(topic)
+    if kind and not (body and kind.projects_text):
+        return kind.__pydantic_validator__.validate_json(state)  # type: ignore[no-any-return]  # skips a wrapper
+    fields = orjson.loads(state) | (orjson.loads(body) if body else {})
     while topic not in topics.current:
         if topic not in topics:
             raise from_newer_release(f"it holds events of the topic {topic}")
@@ -55,28 +74,26 @@ def to_event(topic: str, fields: Json, body: str | bytes | None, topics: Topics 
     return topics.current[topic].model_validate(fields)
 
 
+def _dump_if_clean(fields: Json) -> bytes | None:
+    """One pass over the JSON shows that nearly every event needs no mending, which spares a walk through it."""
+    try:
+        dumped = orjson.dumps(fields)
+    except orjson.JSONEncodeError:
+        return None
+    return None if len(dumped) > MAX_TEXT_CHARS or might_hold_secret(dumped) else dumped
+
+
+def _is_shallow(text: Json) -> bool:
+    for field in text.values():
+        if type(field) is not str and not (
+            type(field) is dict and _SCALARS.issuperset(map(type, field.values()))
+        ):
+            return False
+    return True
+
+
+_SCALARS: frozenset[Any] = frozenset((str, int, float, bool, type(None)))
+
+
 def _fit_text(key: str, text: str) -> str:
     return mask_member(key, keep_ends(text))
-
-
-def _dump_state(fields: Json) -> str:
-    try:
-        state = orjson.dumps(fields, default=_fields_of).decode()
-        if not might_hold_secret(state) and "\\u0000" not in state:
-            return state
-    except orjson.JSONEncodeError:
-        pass  # half an emoji, which masking also mends
-    plain = {name: _plain(value) for name, value in fields.items()}
-    return orjson.dumps(mask_json(plain)).decode()
-
-
-def _fields_of(value: Any) -> Json:
-    if not isinstance(value, BaseModel):
-        raise TypeError
-    return vars(value)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, BaseModel):
-        return value.model_dump()
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

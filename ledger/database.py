@@ -22,13 +22,14 @@ def open_for_writing(path: Path) -> Database:
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     db = _open(path, "rw")
     for pragma in (
+        "page_size = 8192",
         "journal_mode = WAL",
         "synchronous = FULL",  # NORMAL can lose an acknowledged commit when the power fails
         "fullfsync = ON",
         "secure_delete = ON",
         "temp_store = MEMORY",
         "cache_size = -24000",
-        "wal_autocheckpoint = 4000",
+        "wal_autocheckpoint = 2000",
         "journal_size_limit = 33554432",
     ):
         db.execute(f"PRAGMA {pragma}")
@@ -48,10 +49,14 @@ def open_scratch(path: Path) -> Database:
 
 
 def _open(path: Path, mode: str) -> Database:
-    db = sqlite3.connect(f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None, cached_statements=256)
+    db = sqlite3.connect(
+        f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None, cached_statements=256
+    )
     try:
         if value(db, "PRAGMA application_id") != APPLICATION_ID and value(db, "PRAGMA schema_version"):
-            raise Unavailable(f"{path} is not a Gaia ledger.", "Move it away, or set GAIA_DATA_DIR to another folder.")
+            raise Unavailable(
+                f"{path} is not a Gaia ledger.", "Move it away, or set GAIA_DATA_DIR to another folder."
+            )
         if (found := value(db, "PRAGMA user_version")) > FORMAT:
             raise from_newer_release(f"its format is {found}, and this release knows {FORMAT}")
     except BaseException:
@@ -117,7 +122,9 @@ def explain(error: sqlite3.Error | OSError, folder: Path) -> GaiaError:
             f"{error.filename or folder}: {error.strerror or error}.", "Check the path and its permissions."
         )
     if code == "SQLITE_ERROR":
-        return Unavailable(f"The ledger in {folder} cannot be read: {error}.", "Run: gaia verify, then: gaia rebuild")
+        return Unavailable(
+            f"The ledger in {folder} cannot be read: {error}.", "Run: gaia verify, then: gaia rebuild"
+        )
     return Unavailable(
         f"The ledger in {folder} cannot be used: {error}.", "Check that folder's permissions and its disk."
     )

@@ -27,6 +27,10 @@ class Value(BaseModel):
 class Event(Value):
     topic: ClassVar[str]
     detached: ClassVar[tuple[str, ...]]
+    identity: ClassVar[tuple[str, ...] | None] = None
+    """The fields that, with topic and time, make two reports one fact. A second report of a fact is dropped."""
+    projects_text: ClassVar[bool] = True
+    """False where text is bulky and projections only point at it. They then see None in its place."""
 
     at: Millis
     actor: str
@@ -36,10 +40,6 @@ class Event(Value):
     def stream(self) -> str:
         """Events of one stream are numbered from 1 with no gap."""
         return f"session:{self.session}" if self.session else self.topic.partition(".")[0]
-
-    def identity(self) -> tuple[object, ...] | None:
-        """With topic and time, what makes two reports the same fact. A second report of a fact is dropped."""
-        return None
 
 
 class SessionEvent(Event):
@@ -79,7 +79,9 @@ class Topics:
         def register(kind: type[E]) -> type[E]:
             assert topic not in self, f"{topic} is taken"
             kind.topic = topic
-            kind.detached = tuple(name for name, info in kind.model_fields.items() if _DETACHED in info.metadata)
+            kind.detached = tuple(
+                name for name, info in kind.model_fields.items() if _DETACHED in info.metadata
+            )
             self.current[topic] = kind
             return kind
 

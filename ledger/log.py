@@ -33,7 +33,9 @@ class LogFilter:
     actor: str | None = None
 
 
-def read_log(db: Database, wanted: LogFilter, after: int | None, stop: int, limit: int, zone: tzinfo) -> list[LoggedEvent]:
+def read_log(
+    db: Database, wanted: LogFilter, after: int | None, stop: int, limit: int, zone: tzinfo
+) -> list[LoggedEvent]:
     """The first `limit` events after a position, or with none the last `limit`. Oldest first either way."""
     tests, values = ["e.rowid > ?", "e.rowid <= ?"], list[object]((after or 0, stop))
     if wanted.session:
@@ -63,4 +65,6 @@ def _logged(
     data = orjson.loads(state)
     times = from_ms(data.pop("at"), zone), from_ms(data.pop("recorded_at"), zone)
     who = data.pop("actor"), data.pop("session", None), data.pop("cause", None)
-    return LoggedEvent(position, *times, topic, stream, version, *who, data, orjson.loads(body) if body else None)
+    return LoggedEvent(
+        position, *times, topic, stream, version, *who, data, orjson.loads(body) if body else None
+    )

@@ -3,19 +3,17 @@
 Row N of the `tree` table holds leaf N's hash, then the hash of each subtree that this leaf completes.
 """
 
-import struct
 from hashlib import sha256
 
 from gaia.ledger.database import Database, value
 
 HASH_BYTES = 32
-_LENGTH = struct.Struct(">Q").pack
 
 
 def leaf_hash(stream: bytes, version: int, topic: bytes, state: bytes) -> bytes:
     """Lengths come first, so that no two events share their bytes."""
-    parts = _LENGTH(len(stream)), stream, _LENGTH(version), _LENGTH(len(topic)), topic, _LENGTH(len(state)), state
-    return sha256(b"\x00" + b"".join(parts)).digest()
+    leaf = b"\x00%d:%s,%d,%d:%s,%d:%s" % (len(stream), stream, version, len(topic), topic, len(state), state)
+    return sha256(leaf).digest()
 
 
 def node_hash(left: bytes, right: bytes) -> bytes:

@@ -10,7 +10,9 @@ KEPT_MS = DAY
 def earlier_reply(db: Database, key: str, digest: bytes) -> bytes | None:
     row = db.execute("SELECT digest, reply FROM request_keys WHERE key = ?", (key,)).fetchone()
     if row and row[0] != digest:
-        raise Refused("This idempotency key was already used for a different request.", "Use a new key for each.")
+        raise Refused(
+            "This idempotency key was already used for a different request.", "Use a new key for each."
+        )
     return bytes(row[1]) if row else None
 
 

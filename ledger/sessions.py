@@ -9,61 +9,57 @@ from gaia.ledger.events import Detached, SessionEvent, stored_as
 class SessionLocated(SessionEvent):
     """A session was seen at work in a folder and on a branch."""
 
+    identity = "session", "agent_id", "copied", "folder", "branch", "forked_from"
+
     host: str
     host_version: str | None = None
     folder: str | None = None
     branch: str | None = None
     forked_from: str | None = None
 
-    def identity(self) -> tuple[object, ...]:
-        return self.session, self.claim, self.folder, self.branch, self.forked_from
-
 
 @stored_as("session.titled.v1")
 class SessionTitled(SessionEvent):
     """A session got a title. With `leaf`, it is the title of whichever session holds that message."""
+
+    identity = "session", "source", "serial", "leaf"
 
     source: Literal["person", "model", "summary"]
     serial: int
     leaf: str | None = None
     title: Detached[str] = None
 
-    def identity(self) -> tuple[object, ...]:
-        return self.session, self.source, self.serial, self.leaf
-
 
 @stored_as("agent.identified.v1")
 class AgentIdentified(SessionEvent):
     """Something became known of a subagent: its type, its task or the call that dispatched it."""
+
+    identity = "session", "agent_id", "name", "call_id"
 
     agent_id: str
     name: str | None = None
     call_id: str | None = None
     task: Detached[str] = None
 
-    def identity(self) -> tuple[object, ...]:
-        return self.session, self.agent_id, self.name, self.call_id
-
 
 @stored_as("message.sent.v1")
 class MessageSent(SessionEvent):
     """A prompt, a reply, or text that the host put into the conversation."""
+
+    identity = "session", "agent_id", "message_id"
+    projects_text = False
 
     message_id: str
     role: Literal["user", "assistant", "system"]
     prompt_id: str | None = None
     text: Detached[str] = None
 
-    def identity(self) -> tuple[object, ...]:
-        return self.session, self.agent_id, self.message_id
-
 
 @stored_as("context.compacted.v1")
 class ContextCompacted(SessionEvent):
     """The host replaced the conversation so far with a summary."""
 
+    identity = "session", "agent_id"
+
     trigger: str | None = None
     tokens_before: int | None = None
-
-    def identity(self) -> tuple[object, ...]:
-        return self.session, self.agent_id

@@ -1,20 +1,18 @@
 """The one path by which events are appended: eventsourcing's SQLite recorder, with a tree and bodies beside it."""
 
-import hashlib
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import orjson
-from eventsourcing.persistence import StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteCursor, SQLiteDatastore
 
 from gaia.ledger import database
 from gaia.ledger.catalog import TOPICS
-from gaia.ledger.codec import Sealed, body_digest, to_event
+from gaia.ledger.codec import Sealed, to_event
 from gaia.ledger.database import Database
-from gaia.ledger.events import Event, Record, Topics
+from gaia.ledger.events import Record, Topics
 from gaia.ledger.merkle import Frontier, leaf_hash
 
 _TABLES = (
@@ -22,13 +20,13 @@ _TABLES = (
     "CREATE TABLE topics (topic TEXT PRIMARY KEY) WITHOUT ROWID",
     "CREATE TABLE tree (position INTEGER PRIMARY KEY, hashes BLOB NOT NULL)",
     "CREATE TABLE bodies (position INTEGER PRIMARY KEY, salt BLOB NOT NULL, body TEXT NOT NULL)",
-    # The time comes first, so that one session's keys share a few pages however large the table is.
-    "CREATE TABLE fact_keys (at INTEGER, digest BLOB, PRIMARY KEY (at, digest)) WITHOUT ROWID",
+    "CREATE TABLE fact_keys (key TEXT PRIMARY KEY) WITHOUT ROWID",
     "CREATE TABLE request_keys (key TEXT PRIMARY KEY, at INTEGER, digest BLOB, reply BLOB) WITHOUT ROWID",
     "CREATE TABLE cursors (key TEXT PRIMARY KEY, stamp TEXT NOT NULL, state TEXT NOT NULL)",
 )
 
-_REFUSE = "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
+# FAIL rather than ABORT, for which SQLite would journal every page of every insert.
+_REFUSE = "BEGIN SELECT RAISE(FAIL, 'the ledger is append-only'); END"
 
 # These stop accidents only. What stops a deliberate edit from going unseen is a checkpoint kept elsewhere.
 _TRIGGERS = (
@@ -42,8 +40,6 @@ _TRIGGERS = (
             SELECT 1 FROM stored_events
             WHERE originator_id = NEW.originator_id AND originator_version = NEW.originator_version
         ) {_REFUSE}""",
-    f"""CREATE TRIGGER tree_no_replace BEFORE INSERT ON tree
-        WHEN EXISTS (SELECT 1 FROM tree WHERE position = NEW.position) {_REFUSE}""",
 )
 
 
@@ -58,7 +54,7 @@ class _Datastore(SQLiteDatastore):
     def transaction(self, *, commit: bool) -> Iterator[SQLiteCursor]:
         assert self._db.in_transaction or not commit, "a write needs Store.transaction"
         cursor = self._db.cursor()
-        cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+        cursor.row_factory = sqlite3.Row
         yield cursor  # type: ignore[misc]  # the library's own transactions also yield the bare cursor
 
 
@@ -92,51 +88,50 @@ class Store:
             self.db.rollback()
             raise
 
-    def append(self, events: Sequence[Sealed]) -> list[Record]:
-        """Store those that are new facts. The records are read back from the stored form, as a rebuild will."""
+    def append(self, events: Sequence[Sealed], now: int) -> list[Record]:
+        """Store those that are new facts. The records are read from the stored form, as a rebuild will read them."""
         frontier = Frontier.stored(self.db, database.last_position(self.db))
+        new_keys, ending = self._store_keys(events), b',"recorded_at":%d}' % now
         versions: dict[str, int] = {}
         records, stored, hashes, bodies = [], [], [], []
-        for sealed in events:
-            event = self._unseal(sealed)
-            if not self._is_new(event):
+        for topic, key, state, salt, body in events:
+            if key and not new_keys.pop(key, False):
                 continue
-            stream, state = event.stream(), sealed.state.encode()
+            name, state = topic.decode(), state[:-1] + ending
+            event = to_event(name, state, body, self._topics)
+            stream = event.stream()
             version = versions[stream] = (versions.get(stream) or self._last_version(stream)) + 1
-            row = frontier.add(leaf_hash(stream.encode(), version, sealed.topic.encode(), state))
-            hashes.append((frontier.size, row))
-            stored.append(StoredEvent(stream, version, sealed.topic, state))
+            row = frontier.add(leaf_hash(stream.encode(), version, topic, state))
+            # sqlite3 looks for an adapter for each `bytes` that it binds, and for none for a `bytearray`.
+            stored.append((stream, version, name, bytearray(state)))
+            hashes.append((frontier.size, bytearray(row)))
             records.append(Record(frontier.size, event))
-            if sealed.salt is not None:
-                bodies.append((frontier.size, bytes.fromhex(sealed.salt), sealed.body))
-        self._recorder.insert_events(stored)
+            if body:
+                bodies.append((frontier.size, bytearray.fromhex(salt.decode()), bytearray(body)))
+        self.db.executemany(self._recorder.insert_events_statement, stored)
         self.db.executemany("INSERT INTO tree VALUES (?, ?)", hashes)
-        self.db.executemany("INSERT INTO bodies VALUES (?, ?, ?)", bodies)
-        self.db.executemany("INSERT OR IGNORE INTO topics VALUES (?)", {(each.topic,) for each in stored})
+        self.db.executemany("INSERT INTO bodies VALUES (?, ?, CAST(? AS TEXT))", bodies)
+        self.db.executemany("INSERT OR IGNORE INTO topics VALUES (?)", {(row[2],) for row in stored})
         return records
 
     def read(self, after: int, limit: int, stop: int | None = None) -> list[Record]:
         rows = self._recorder.select_notifications(after, limit, stop, inclusive_of_start=False)
-        span = (after, rows[-1].id if rows else after)
-        bodies = dict(self.db.execute("SELECT position, body FROM bodies WHERE position > ? AND position <= ?", span))
+        textless = {topic for topic, kind in self._topics.current.items() if not kind.projects_text}
+        wanted = orjson.dumps([row.id for row in rows if row.topic not in textless]).decode()
+        query = "SELECT position, CAST(body AS BLOB) FROM bodies WHERE position IN (SELECT value FROM json_each(?))"
+        bodies = dict(self.db.execute(query, (wanted,)))
         return [
-            Record(row.id, to_event(row.topic, orjson.loads(row.state), bodies.get(row.id), self._topics))
-            for row in rows
+            Record(row.id, to_event(row.topic, row.state, bodies.get(row.id), self._topics)) for row in rows
         ]
 
-    def _unseal(self, sealed: Sealed) -> Event:
-        fields = orjson.loads(sealed.state)
-        digest = None if sealed.body is None else body_digest(bytes.fromhex(sealed.salt or ""), sealed.body.encode())
-        if fields.get("body_sha256") != digest or (sealed.salt is None) != (sealed.body is None):
-            raise ValueError("an event does not match its body")
-        return to_event(sealed.topic, fields, sealed.body, self._topics)
-
-    def _is_new(self, event: Event) -> bool:
-        if (identity := event.identity()) is None:
-            return True
-        unversioned = event.topic.rpartition(".")[0]  # a fact stays the same fact under a later version
-        digest = hashlib.sha256(orjson.dumps((unversioned, identity))).digest()[:12]
-        return self.db.execute("INSERT OR IGNORE INTO fact_keys VALUES (?, ?)", (event.at, digest)).rowcount == 1
+    def _store_keys(self, events: Sequence[Sealed]) -> dict[bytes, bool]:
+        """Returns those that were not there before."""
+        if not (keys := [event[1] for event in events if event[1]]):
+            return {}
+        insert = (
+            "INSERT OR IGNORE INTO fact_keys SELECT value FROM json_each(?) RETURNING CAST(key AS BLOB), 1"
+        )
+        return dict(self.db.execute(insert, ((b'["%s"]' % b'","'.join(keys)).decode(),)))
 
     def _last_version(self, stream: str) -> int:
         last = self._recorder.select_events(stream, desc=True, limit=1)

@@ -11,22 +11,22 @@ Outcome = Literal["executed", "failed", "refused", "interrupted"]
 class ToolCalled(SessionEvent):
     """An agent asked for a tool to be run. `cause` is the transcript line that holds the call."""
 
+    identity = "session", "agent_id", "call_id"
+    projects_text = False
+
     call_id: str
     tool: str
     input: Detached[Json] = None
-
-    def identity(self) -> tuple[object, ...]:
-        return self.session, self.agent_id, self.call_id
 
 
 @stored_as("tool.returned.v1")
 class ToolReturned(SessionEvent):
     """A call ended. `permission_source` is the host's own word on who allowed or refused it."""
 
+    identity = "session", "agent_id", "call_id"
+    projects_text = False
+
     call_id: str
     outcome: Outcome
     permission_source: str | None = None
     output: Detached[str] = None
-
-    def identity(self) -> tuple[object, ...]:
-        return self.session, self.agent_id, self.call_id

@@ -31,6 +31,18 @@ class Iteration(Value):
 class UsageObserved(SessionEvent):
     """One report of one request to a model."""
 
+    identity = (
+        "session",
+        "agent_id",
+        "copied",
+        "request_id",
+        "model",
+        "speed",
+        "tokens",
+        "web_searches",
+        "extras",
+    )
+
     request_id: str
     model: str
     speed: str = "standard"
@@ -39,18 +51,12 @@ class UsageObserved(SessionEvent):
     web_searches: Count = 0
     extras: tuple[Iteration, ...] = ()
 
-    def identity(self) -> tuple[object, ...]:
-        figures = self.model, self.speed, self.tokens.figures(), self.web_searches
-        extras = [(extra.model, extra.tokens.figures()) for extra in self.extras]
-        return self.session, self.agent_id, self.copied, self.request_id, figures, extras
-
 
 @stored_as("usage.finalized.v1")
 class UsageFinalized(SessionEvent):
     """A subagent's result repeated its last request, with the final count of output."""
 
+    identity = "agent_id", "tokens"
+
     agent_id: str
     tokens: Tokens
-
-    def identity(self) -> tuple[object, ...]:
-        return self.agent_id, self.tokens.figures()

@@ -53,9 +53,13 @@ def verify(db: Database, against: Checkpoint | None, progress: Callable[[int, in
                 return failed(*bad)
             progress(frontier.size, size)
         if against and against.size == stop and against.root != encode_root(frontier.root()):
-            return failed(f"the first {stop:,} events are not those of the checkpoint: history was rewritten", None)
+            return failed(
+                f"the first {stop:,} events are not those of the checkpoint: history was rewritten", None
+            )
     if against and against.size > size:
-        return failed(f"the checkpoint covers {against.size:,} events and the ledger ends at {size:,}", size + 1)
+        return failed(
+            f"the checkpoint covers {against.size:,} events and the ledger ends at {size:,}", size + 1
+        )
     return Verification(True, size, encode_root(frontier.root()))
 
 

@@ -1,13 +1,14 @@
 """The settings in config.toml. Every one has a default, so the file is optional."""
 
 import difflib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from gaia.tools.errors import GaiaError
-from gaia.tools.textfiles import read_toml
+from gaia.tools.textfiles import file_stamp, read_toml
 
 
 class Settings(BaseModel):
@@ -27,7 +28,9 @@ class Settings(BaseModel):
         return table
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
 
 
 class History(Settings):
@@ -66,3 +69,21 @@ def first_problem(error: ValidationError) -> str:
     place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ")
     return f"{place}: {message}" if place else message
+
+
+class LiveConfig:
+    """The settings as a long-lived process sees them: read again whenever the file changes."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stamp: tuple[int, ...] | None = None
+        self._config = Config()
+
+    @property
+    def last_good(self) -> Config:
+        """Commands report a broken file. The daemon goes on with what it last understood."""
+        if (stamp := file_stamp(self._path)) != self._stamp:
+            self._stamp = stamp
+            with suppress(GaiaError):
+                self._config = read_settings(self._path, Config)
+        return self._config

@@ -39,7 +39,9 @@ def find_zone(name: str | None) -> tzinfo:
         try:
             return UTC if name.upper() in ("UTC", "Z") else ZoneInfo(name)
         except (KeyError, ValueError, OSError):
-            raise BadUsage(f"{name!r} is not a time zone.", "Use a name such as Europe/Lisbon or UTC.") from None
+            raise BadUsage(
+                f"{name!r} is not a time zone.", "Use a name such as Europe/Lisbon or UTC."
+            ) from None
     import tzlocal  # costs several milliseconds, and a named zone does not need it
 
     try:
@@ -98,7 +100,9 @@ def _relative(typed: str, zone: tzinfo, now: int) -> Period | None:
 def _calendar(typed: str, zone: tzinfo) -> Period | None:
     if month := re.fullmatch(r"(\d{4})[-/.](\d\d?)", typed):
         first = date(int(month[1]), int(month[2]), 1)
-        return Period(_day(first, zone).start, _day((first + timedelta(days=31)).replace(day=1), zone).start - 1)
+        return Period(
+            _day(first, zone).start, _day((first + timedelta(days=31)).replace(day=1), zone).start - 1
+        )
     if timed := re.fullmatch(r"(.*\d)(?:t|,? )(\d\d?:\d\d.*|(?<=t)\d\d.*)", typed):
         if not (day := _date(timed[1])):
             return None

@@ -62,6 +62,10 @@ class DataDir:
     def newest_install(self) -> Path:
         return self.root / "newest-install"
 
+    def describe(self) -> dict[str, str]:
+        names = ("ledger", "analytics", "search_index", "config", "prices", "socket", "log")
+        return {"data": str(self.root)} | {name: str(getattr(self, name)) for name in names}
+
     def create(self) -> None:
         try:
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -86,7 +86,8 @@ def _prices_of(model: str, speed: str, overrides: Iterable[Override]) -> Iterato
     own = [
         row
         for row in overrides
-        if (row.model == model or fnmatchcase(model.lower(), row.model.lower())) and row.speed in (None, speed)
+        if (row.model == model or fnmatchcase(model.lower(), row.model.lower()))
+        and row.speed in (None, speed)
     ]
     listed = _find_model(model)
     starts = {0, *(row.since for row in own), *(_price_changes(listed) if listed else ())}
@@ -173,4 +174,6 @@ def _with_defaults(*given: Decimal | float | None) -> Rates:
     fresh, output, read, write, hour, search = (None if rate is None else float(rate) for rate in given)
     assert fresh is not None and output is not None
     write = fresh if write is None else write
-    return Rates(fresh, output, fresh if read is None else read, write, write if hour is None else hour, search or 0)
+    return Rates(
+        fresh, output, fresh if read is None else read, write, write if hour is None else hour, search or 0
+    )

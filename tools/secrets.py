@@ -20,8 +20,13 @@ class Secret:
     guess: bool = False  # known only by its context, so a value that reads as code or a placeholder stays
 
 
-_NAME = r"(?i:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret|account)[_-]?key)"
+_NAME = (
+    r"(?i:password|passwd|passphrase|secret|token|credentials?|(?:api|access|private|secret|account)[_-]?key)"
+)
 _ENV_NAME = r"(?:_KEY|_TOKEN|_SECRET|_PASS|_PWD|PASSWORD|PASSWD)"
+_QUOTE = r"(?:\\{0,3}[\"'])?"  # perhaps escaped, in JSON or in JSON inside JSON
+_WORD = r"[^\s\"'`\\-][^\s\"'`]{4,}[^\s\"'`\\]"
+_BEARER = r"[A-Za-z0-9._~+/=-]{12,}"
 _KEY_LINES = r"(?:[A-Za-z0-9+/=\s\\:,→\"'-])"
 
 SECRETS = (
@@ -40,13 +45,15 @@ SECRETS = (
     Secret("huggingface-token", r"hf_[A-Za-z0-9]{30,}"),
     Secret("sendgrid-key", r"SG\.[A-Za-z0-9_-]{16,32}\.[A-Za-z0-9_-]{16,}"),
     Secret("token", r"(?:do[opr]_v1_|shp(?:at|ss|ca)_|gsk_|xai-|lin_api_|sbp_|ntn_)[A-Za-z0-9]{30,}"),
-    Secret("token", r"(?:dckr_pat_|hv[sb]\.|AGE-SECRET-KEY-1|ATATT3|tskey-|glsa_|sntry[su]_)[A-Za-z0-9_=-]{24,}"),
+    Secret("token", r"(?:dckr_pat_|hv[sb]\.|AGE-SECRET-KEY-1|ATATT3|tskey-|glsa_)[A-Za-z0-9_=-]{24,}"),
     Secret("jwt", r"eyJ[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]{8,}){0,2}"),
     Secret("password", r"[^\s/@\"']{1,200}@", r"://[^\s/:@\"']{0,60}:", guess=True),
-    Secret("token", r"[A-Za-z0-9._~+/=-]{12,}", r"[Bb]earer |[Aa]uthorization\"?: \"?(?:Basic|[Tt]oken) ", guess=True),
-    Secret("password", r"[^\s\"']{4,}", r"curl [^\n]{0,80}(?:-u|--user) [\"']?[^\s:\"']{1,40}:", guess=True),
-    Secret("secret", r"[^\s\"'`]{6,}", rf"(?:{_NAME}|{_ENV_NAME})\\?[\"']? ?(?::|=|:=|=>) ?\\?[\"']?", guess=True),
-    Secret("secret", r"[^\s\"'`-][^\s\"'`]{5,}", rf"--{_NAME} [\"']?|(?i:password) (?:is )?[\"']?", guess=True),
+    Secret(
+        "token", _BEARER, rf"[Bb]earer |[Aa]uthorization{_QUOTE}: {_QUOTE}(?:Basic|[Tt]oken) ", guess=True
+    ),
+    Secret("password", _WORD, rf"curl [^\n]{{0,80}}(?:-u|--user) {_QUOTE}[^\s:\"']{{1,40}}:", guess=True),
+    Secret("secret", _WORD, rf"(?:{_NAME}|{_ENV_NAME}){_QUOTE} ?(?::=|=>|:|=) ?{_QUOTE}", guess=True),
+    Secret("secret", _WORD, rf"--{_NAME} {_QUOTE}|(?i:password) (?:is )?{_QUOTE}", guess=True),
 )
 
 _PLACEHOLDER = re.compile(
@@ -72,7 +79,8 @@ def mask_json(value: Any) -> Any:
     return tidy(value, mask_member)
 
 
-def might_hold_secret(text: str) -> bool:
+def might_hold_secret(text: str | bytes) -> bool:
+    """Never misses what `mask_json` would change, in text or in the JSON of it."""
     return _any_secret().isinstance_python(text)
 
 
@@ -94,7 +102,9 @@ def _is_harmless(lead: str, value: str) -> bool:
         return True
     if lead.startswith(("://", "curl")):
         return False
-    is_literal = lead[-1] in "\"'" or (lead[-1] == "=" and (lead.isupper() or lead.lower().startswith("pass")))
+    is_literal = lead[-1] in "\"'" or (
+        lead[-1] == "=" and (lead.isupper() or lead.lower().startswith("pass"))
+    )
     if is_literal:
         return lead[-1] == "=" and bool(_CODE.match(value)) and not value.isalnum()
     return bool(_CODE.match(value)) or (len(value) < 24 and bool(_WORDS.match(value)))
@@ -111,13 +121,16 @@ def _finder(*secrets: Secret) -> SchemaValidator:
     """pydantic-core carries Rust's regex engine, which tries every pattern in one linear pass."""
     either = "|".join(f"(?:{secret.lead})(?:{secret.value})" for secret in secrets)
     # A finder only has to over-approximate, and open-ended repeats keep its automaton small.
-    either = re.sub(r"\{([01]),\d\d+\}", lambda repeat: "*+"[int(repeat[1])], either).replace("(?i:", "(?i-u:")
-    return SchemaValidator(core_schema.str_schema(pattern=either, strict=True))
+    either = re.sub(r"\{([01]),\d\d+\}", lambda repeat: "*+"[int(repeat[1])], either).replace(
+        "(?i:", "(?i-u:"
+    )
+    either = either.replace(_WORD, r"[^\s\"'`]{6}")  # in JSON, backslashes are anywhere
+    return SchemaValidator(core_schema.str_schema(pattern=either))
 
 
 @cache
 def _any_secret() -> SchemaValidator:
-    return _finder(*SECRETS)
+    return _finder(*SECRETS, Secret("nul", r"\\u0000"), Secret("member", rf'(?:{_NAME}|{_ENV_NAME})":[\["]'))
 
 
 @cache
@@ -125,6 +138,10 @@ def _matchers() -> list[tuple[Secret, SchemaValidator, re.Pattern[str]]]:
     # A token starts a word, where an escape such as \n or %3D before it also counts as a break.
     word_start = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\dm)|(?=-|gh[pousr]_|sk-ant-))"
     return [
-        (secret, _finder(secret), re.compile(f"(?P<lead>{secret.lead or word_start})(?P<value>{secret.value})"))
+        (
+            secret,
+            _finder(secret),
+            re.compile(f"(?P<lead>{secret.lead or word_start})(?P<value>{secret.value})"),
+        )
         for secret in SECRETS
     ]

@@ -36,7 +36,9 @@ def read_bytes(path: Path) -> bytes:
             f"{path} cannot be read: {error.strerror}.", "Check the path and its permissions."
         ) from None
     if len(raw) > MAX_FILE_BYTES:
-        raise GaiaError(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.", "Check that it is the right file.")
+        raise GaiaError(
+            f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB.", "Check that it is the right file."
+        )
     return raw
 
 
@@ -50,7 +52,8 @@ def parse_toml(text: str, name: object) -> dict[str, Any]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cause = str(error) if isinstance(error, tomllib.TOMLDecodeError) else "it is nested too deeply"
         raise GaiaError(
-            f"{name} is not valid TOML: {cause}.", 'Correct that line. Text goes in straight quotes: key = "value".'
+            f"{name} is not valid TOML: {cause}.",
+            'Correct that line. Text goes in straight quotes: key = "value".',
         ) from None
 
 
@@ -68,3 +71,12 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def file_stamp(path: str | os.PathLike[str] | None) -> tuple[int, ...] | None:
+    """Changes whenever the file does. None when there is no such file."""
+    try:
+        status = os.stat(path or "")
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -13,8 +13,8 @@ from gaia.tools.shorten import keep_ends
 from gaia.tools.transcripts import claude_content as content
 from gaia.tools.transcripts.claude_usage import request_in, tokens_in
 from gaia.tools.transcripts.facts import Fact, Json, Tally
+from gaia.tools.transcripts.survey import HOST
 
-HOST = "claude-code"
 DISPATCH_TOOLS = ("Agent", "Task")
 
 _HOST_ACTOR = f"host:{HOST}"
@@ -55,22 +55,25 @@ class Transcript:
         folders = path.parts[:-1]
         self._own_session = folders[folders.index("subagents") - 1] if "subagents" in folders else path.stem
         self._facts: list[Fact] = []
+        self._context: tuple[object, ...] = ()
+        self._copied = False
+        self._last_usage: tuple[object, ...] = ()
 
     def read(self, line: Json) -> list[Fact]:
         self._facts = []
-        kind = line.get("type")
-        if kind in ("user", "assistant"):
-            self._conversation(line, line)
-        elif kind == "progress" and isinstance(data := line.get("data"), dict) and _mirrors_agent(data):
-            self._progress(line, data)
-        elif kind == "system" and line.get("subtype") == "compact_boundary":
-            self._compaction(line)
-        elif kind == "attachment" and (prompt := _queued_prompt(line)):
-            self._conversation(line, line | {"type": "user", "message": {"content": prompt}})
-        elif isinstance(kind, str) and kind in _TITLES:
-            self._title(line, kind)
-        else:
-            self._bookkeeping(line)
+        match line.get("type"):
+            case "user" | "assistant":
+                self._conversation(line, line)
+            case "progress" if _mirrors_agent(line.get("data")):
+                self._progress(line, line["data"])
+            case "system" if line.get("subtype") == "compact_boundary":
+                self._compaction(line)
+            case "attachment" if prompt := _queued_prompt(line):
+                self._conversation(line, line | {"type": "user", "message": {"content": prompt}})
+            case "custom-title" | "ai-title" | "summary" as kind:
+                self._title(line, kind)
+            case _:
+                self._bookkeeping(line)
         return self._facts
 
     def describe_agent(self, meta: Json) -> list[Fact]:
@@ -91,41 +94,43 @@ class Transcript:
 
     def _enter(self, line: Json, entry: Json, agent: str | None = None) -> Json | None:
         """The fields that all of a line's facts share, or None when the settings leave it out."""
-        memory = self.memory
-        session = memory.session = _label(line.get("sessionId")) or memory.session or self._own_session
-        at = _time(entry.get("timestamp")) or _time(line.get("timestamp")) or memory.at or self._modified_at
-        memory.at = at
+        memory, get = self.memory, line.get
+        at = memory.at = _time(entry.get("timestamp") or get("timestamp")) or memory.at or self._modified_at
         if agent is None:
             agent = memory.agent = self._agent_of(line)
-        origin = _forked_from(line, session)
         if memory.opened_at is None:
             memory.opened_at = 0 if agent is None else at
         # A fork opens with its own first prompt queued, and only then copies the older lines.
-        predates_file = at < memory.opened_at - 1000 and agent is None and session == self._own_session
-        copied = "forkedFrom" in line or origin is not None or predates_file
-        common = {"at": at, "session": session, "agent_id": agent, "copied": copied}
-        self._locate(line, common, origin)
-        self._tally.excluded_lines += memory.excluded
-        return None if memory.excluded else common
+        predates_file = at < memory.opened_at - 1000 and agent is None
+        context = get("sessionId"), get("cwd"), get("gitBranch"), predates_file, _forked_from(line)
+        if context != self._context:
+            self._context = context
+            self._relocate(line, at, agent, predates_file)
+        if memory.excluded:
+            self._tally.excluded_lines += 1
+            return None
+        return {"at": at, "session": memory.session, "agent_id": agent, "copied": self._copied}
 
-    def _locate(self, line: Json, common: Json, origin: str | None) -> None:
+    def _relocate(self, line: Json, at: int, agent: str | None, predates_file: bool) -> None:
         memory = self.memory
-        folder, branch = _label(line.get("cwd")), _label(line.get("gitBranch"))
-        if folder is None and memory.place and memory.place[0] == common["session"]:
+        session = memory.session = _label(line.get("sessionId")) or memory.session or self._own_session
+        folder, branch, origin = _label(line.get("cwd")), _label(line.get("gitBranch")), _forked_from(line)
+        self._copied = origin is not None or (predates_file and session == self._own_session)
+        if folder is None and memory.place[:1] == [session]:
             return
         if patterns := self._settings.exclude_projects:
             here = folder is not None and is_excluded(folder, patterns)
-            if memory.started_excluded is None and folder and not common["copied"]:
+            if memory.started_excluded is None and folder and not self._copied:
                 memory.started_excluded = here
             memory.excluded = here or bool(memory.started_excluded)
+        place = [session, folder, branch, self._copied]
         if memory.excluded:
-            memory.place = [common["session"]]
-            return
-        place = [common["session"], folder, branch, common["copied"]]
-        if place != memory.place[:4] or (origin and origin != memory.place[4]):
+            memory.place = [session]
+        elif place != memory.place[:4] or (origin and origin != memory.place[4]):
             memory.place = [*place, origin]
+            common = {"at": at, "session": session, "agent_id": agent, "copied": self._copied}
             found = {"folder": folder, "branch": branch, "host_version": _label(line.get("version"))}
-            self._add("session.located", common, _HOST_ACTOR, host=HOST, forked_from=origin, **found)
+            self._add("session.located", common, _HOST_ACTOR, host=HOST, forked_from=origin or None, **found)
 
     def _agent_of(self, line: Json) -> str | None:
         if line.get("isSidechain") is True or self._own_agent:
@@ -163,18 +168,33 @@ class Transcript:
 
     def _assistant(self, line: Json, message: Json, common: Json, branch: str | None) -> None:
         actor, blocks = f"agent:{common['agent_id'] or 'main'}", content.blocks_of(message)
-        if (text := content.text_of(blocks)).strip():
+        if (text := content.text_of(blocks)) and not text.isspace():
             made_by_host = message.get("model") == "<synthetic>"
-            self._message(line, common, *(("system", _HOST_ACTOR) if made_by_host else ("assistant", actor)), text)
+            self._message(
+                line, common, *(("system", _HOST_ACTOR) if made_by_host else ("assistant", actor)), text
+            )
         for block in blocks:
             if block.get("type") == "tool_use":
                 self._tool_call(line, block, common, actor)
-        if request := request_in(message, line, common["session"]):
+        # Each block of a response repeats its usage. The first test is the quick one; the second is saved.
+        raw = (
+            message.get("id"),
+            line.get("requestId"),
+            message.get("usage"),
+            common["agent_id"],
+            self._context,
+        )
+        if raw != self._last_usage and (request := request_in(message, line, common["session"])):
+            self._last_usage = raw
             seen = [request, common["session"], common["agent_id"], common["copied"]]
-            if seen != self.memory.last_request:  # each block of a response repeats its usage
+            if seen != self.memory.last_request:
                 self.memory.last_request = seen
                 self._add("usage.observed", common, actor, branch=branch, **request)
-        if self._own_agent and (name := _label(line.get("attributionAgent"))) and name != self.memory.agent_name:
+        if (
+            self._own_agent
+            and (name := _label(line.get("attributionAgent")))
+            and name != self.memory.agent_name
+        ):
             self.memory.agent_name = name
             self._identify(common, common["agent_id"], name, None)
 
@@ -183,7 +203,11 @@ class Transcript:
         tool, given = _label(block.get("name")) or "unknown", block.get("input")
         given = given if isinstance(given, dict) else {} if given is None else {"input": given}
         if tool in DISPATCH_TOOLS:
-            _remember(self.memory.dispatches, call, [_label(given.get("subagent_type")), _digest(given.get("prompt"))])
+            _remember(
+                self.memory.dispatches,
+                call,
+                [_label(given.get("subagent_type")), _digest(given.get("prompt"))],
+            )
         self._add("tool.called", common, actor, call_id=call, tool=tool, cause=_line_id(line), input=given)
 
     def _user(self, line: Json, message: Json, common: Json) -> None:
@@ -193,7 +217,7 @@ class Transcript:
                 self._tool_result(line, block, common)
         if isinstance(detail := line.get("toolUseResult"), dict) and (agent := _label(detail.get("agentId"))):
             self._agent_result(detail, blocks, common, agent)
-        if not (text := content.text_of(blocks)).strip():
+        if not (text := content.text_of(blocks)) or text.isspace():
             return
         if line.get("isMeta") or line.get("isCompactSummary") or content.is_from_host(text):
             self._message(line, common, "system", _HOST_ACTOR, text)
@@ -249,21 +273,32 @@ class Transcript:
         memory, title = self.memory, _label(line.get(_TITLES[kind]))
         # A title may come before any line that says which project this is.
         may_be_excluded = memory.excluded or (self._settings.exclude_projects and not memory.place)
-        if not title or may_be_excluded or not self._settings.keep_text or _digest(title) == memory.last_title:
+        if (
+            not title
+            or may_be_excluded
+            or not self._settings.keep_text
+            or _digest(title) == memory.last_title
+        ):
             return
         memory.titles, memory.last_title = memory.titles + 1, _digest(title)
         session = _label(line.get("sessionId")) or memory.session or self._own_session
         common = {"at": _time(line.get("timestamp")) or memory.at, "session": session}
         source = {"custom-title": "person", "ai-title": "model", "summary": "summary"}[kind]
         leaf = _label(line.get("leafUuid"))
-        self._add("session.titled", common, _HOST_ACTOR, source=source, serial=memory.titles, leaf=leaf, title=title)
+        self._add(
+            "session.titled", common, _HOST_ACTOR, source=source, serial=memory.titles, leaf=leaf, title=title
+        )
 
     def _message(self, line: Json, common: Json, role: str, actor: str, text: str, **more: Any) -> None:
         own, parent = _line_id(line), _label(line.get("parentUuid"))
         self._add("message.sent", common, actor, message_id=own, cause=parent, role=role, text=text, **more)
 
-    def _identify(self, common: Json, agent: str, name: str | None, call: str | None, task: str | None = None) -> None:
-        self._add("agent.identified", common | {"agent_id": agent}, _HOST_ACTOR, name=name, call_id=call, task=task)
+    def _identify(
+        self, common: Json, agent: str, name: str | None, call: str | None, task: str | None = None
+    ) -> None:
+        self._add(
+            "agent.identified", common | {"agent_id": agent}, _HOST_ACTOR, name=name, call_id=call, task=task
+        )
 
     def _call_id(self, label: str, *, is_new: bool) -> str:
         """Some gateways number their calls from zero in every response."""
@@ -274,25 +309,31 @@ class Transcript:
         return label if uses <= 1 else f"{label}#{uses}"
 
     def _add(self, kind: str, common: Json, actor: str, **fields: Any) -> None:
-        self._facts.append(Fact(common["at"], kind, {**common, "actor": actor, **fields}))
+        self._facts.append((common["at"], kind, {**common, "actor": actor, **fields}))
 
 
-def _mirrors_agent(data: Json) -> bool:
-    entry = data.get("message")
-    is_entry = isinstance(entry, dict) and entry.get("type") in ("user", "assistant")
-    return is_entry and data.get("type") == "agent_progress"
+def _mirrors_agent(data: Any) -> bool:
+    if not isinstance(data, dict) or data.get("type") != "agent_progress":
+        return False
+    return isinstance(entry := data.get("message"), dict) and entry.get("type") in ("user", "assistant")
 
 
 def _queued_prompt(line: Json) -> Any:
     """What the person types while the agent is busy is filed as an attachment."""
     attached = line.get("attachment")
-    return attached.get("prompt") if isinstance(attached, dict) and attached.get("type") == "queued_command" else None
+    return (
+        attached.get("prompt")
+        if isinstance(attached, dict) and attached.get("type") == "queued_command"
+        else None
+    )
 
 
-def _forked_from(line: Json, session: str) -> str | None:
-    fork = line.get("forkedFrom")
-    origin = fork.get("sessionId") if isinstance(fork, dict) else line.get("requestSessionId")
-    return None if origin is None or origin == session else _label(origin)
+def _forked_from(line: Json) -> str | None:
+    """None for a line of the session's own, and empty for a copy that does not name its origin."""
+    if (fork := line.get("forkedFrom")) is not None:
+        return (_label(fork.get("sessionId")) if isinstance(fork, dict) else None) or ""
+    asked_in = line.get("requestSessionId")
+    return None if asked_in is None or asked_in == line.get("sessionId") else _label(asked_in)
 
 
 def _line_id(line: Json) -> str:

@@ -21,7 +21,7 @@ def blocks_of(message: Json) -> list[Json]:
     content = message.get("content")
     if isinstance(content, str):
         return [{"type": "text", "text": content}]
-    return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
+    return [block for block in content if type(block) is dict] if type(content) is list else []
 
 
 def text_of(content: Any) -> str:

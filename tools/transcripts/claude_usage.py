@@ -59,7 +59,9 @@ def _extras(usage: Json, model: str) -> list[Json]:
     return [
         {"model": own if isinstance(own := step.get("model"), str) and own else model, "tokens": tokens}
         for step in (iterations if isinstance(iterations, list) else ())
-        if isinstance(step, dict) and step.get("type") in _EXTRA_ITERATIONS and _any_tokens(tokens := tokens_in(step))
+        if isinstance(step, dict)
+        and step.get("type") in _EXTRA_ITERATIONS
+        and _any_tokens(tokens := tokens_in(step))
     ]
 
 

@@ -1,23 +1,21 @@
 """What a reader hands over."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 Json = dict[str, Any]
 
 
-class Fact(NamedTuple):
-    """Something that happened. `kind` is an event's topic without its version, and `fields` are that event's."""
-
-    at: int
-    kind: str
-    fields: Json
+Fact = tuple[int, str, Json]
+"""Something that happened: when, an event's topic without its version, and that event's fields."""
 
 
 @dataclass
 class Tally:
     """What was read, and what was not."""
 
+    files_read: int = 0
+    new_events: int = 0
     lines: int = 0
     recovered_lines: int = 0
     damaged_lines: int = 0
@@ -25,3 +23,4 @@ class Tally:
     waiting_lines: int = 0
     excluded_lines: int = 0
     bookkeeping_lines: int = 0
+    unreadable: list[str] = field(default_factory=list)

@@ -56,7 +56,9 @@ def _parse(line: bytes, tally: Tally) -> tuple[list[Json], int]:
         return [], len(line)
     starts = sorted({0, *(match.start() for match in _RECORD_START.finditer(line))})
     ends = [*starts[1:], len(line)]
-    pieces = [_record(line[start:end]) for start, end in zip(starts, ends, strict=True)] if starts[1:] else [None]
+    pieces = (
+        [_record(line[start:end]) for start, end in zip(starts, ends, strict=True)] if starts[1:] else [None]
+    )
     records = [piece for piece in pieces if piece is not None]
     if pieces[-1] is None and not line.endswith(b"\n"):
         tally.waiting_lines += 1

@@ -1,0 +1,3 @@
+from gaia.commands.main import main
+
+main()

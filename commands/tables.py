@@ -1,0 +1,89 @@
+"""Rows as aligned columns, or as CSV."""
+
+import csv
+import shutil
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from rich.cells import cell_len, set_cell_size
+
+from gaia.commands.terminal import harmless, styled
+from gaia.service.operation import to_json
+
+_GAP = "  "
+_NARROWEST = 12
+_WIDEST_PADDED = 200
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def print_table(
+    headers: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    *,
+    right: Collection[int] = (),
+    total: Sequence[str] | None = None,
+) -> None:
+    """In a terminal the widest text is cut to fit. In a pipe nothing is cut, and a row is still one line."""
+    lines = [[_one_line(cell) for cell in row] for row in (headers, *rows, *([total] if total else ()))]
+    widths = [min(_WIDEST_PADDED, max(map(cell_len, column))) for column in zip(*lines, strict=True)]
+    if must_fit := sys.stdout.isatty():
+        _narrow(widths, right, shutil.get_terminal_size().columns)
+    for number, line in enumerate(lines):
+        cells = (_fit(cell, widths[place], place in right, must_fit) for place, cell in enumerate(line))
+        text = _GAP.join(cells).rstrip()
+        print(styled(text, bold=True) if number == 0 or number > len(rows) else text)
+
+
+def print_csv(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_csv_cell, headers))
+    writer.writerows(map(_csv_cell, row) for row in rows)
+
+
+def as_text(cell: Any) -> str:
+    match cell:
+        case None:
+            return ""
+        case datetime():
+            return cell.isoformat(" ")
+        case bool() | list() | dict():
+            return to_json(cell).decode()
+        case float() if 0 < abs(cell) < 1e-4:
+            return f"{cell:.12f}".rstrip("0") if abs(cell) >= 1e-9 else str(cell)
+    return str(cell)
+
+
+def bar(amount: float | None, largest: float, width: int = 10) -> str:
+    eighths = max(1, round(8 * width * amount / largest)) if amount and largest else 0
+    return ("█" * (eighths // 8) + _EIGHTHS[eighths % 8]).rstrip()
+
+
+def _csv_cell(cell: Any) -> str:
+    """A spreadsheet would run text that starts like a formula. A leading apostrophe keeps it text."""
+    text = harmless(as_text(cell))
+    is_formula = isinstance(cell, str) and (
+        text.startswith("\t") or text.lstrip().startswith(tuple("=+-@＝＋－＠"))
+    )
+    return f"'{text}" if is_formula else text
+
+
+def _one_line(cell: str) -> str:
+    return harmless(cell).replace("\n", "\\n").replace("\t", " ")
+
+
+def _narrow(widths: list[int], numeric: Collection[int], available: int) -> None:
+    texts = [place for place in range(len(widths)) if place not in numeric]
+    while texts and sum(widths) + len(_GAP) * (len(widths) - 1) > available:
+        if widths[widest := max(texts, key=widths.__getitem__)] <= _NARROWEST:
+            return
+        widths[widest] -= 1
+
+
+def _fit(cell: str, width: int, is_right: bool, may_cut: bool) -> str:
+    spare = width - cell_len(cell)
+    if spare < 0 and may_cut:
+        return set_cell_size(cell, width - 1) + "…"
+    return " " * spare + cell if is_right else cell + " " * spare

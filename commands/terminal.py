@@ -1,0 +1,83 @@
+"""Everything that reaches the terminal passes through here, so stored text can never drive it."""
+
+import os
+import re
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from gaia.service.operation import to_json
+from gaia.service.reading import Observer
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+# Control characters but tab and newline, and those that reverse the direction of text.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_QUIET_SECONDS = 0.3
+
+
+def harmless(text: str) -> str:
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def styled(text: str, **style: Any) -> str:
+    text = harmless(text)
+    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return typer.style(text, **style) if is_coloured and style and text else text
+
+
+def say(text: str = "", **style: Any) -> None:
+    print(styled(text, **style))
+
+
+def complain(text: str) -> None:
+    print(harmless(f"gaia: {text}"), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    text = _CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", to_json(value).decode())
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode() + b"\n")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "no price"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
+class Terminal(Observer):
+    """Shows a progress bar on stderr, once the work has lasted long enough to want one."""
+
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+        self._bar: Progress | None = None
+        self._tasks: dict[str, TaskID] = {}
+
+    def progress(self, work: str, done: int, total: int) -> None:
+        if self._bar is None:
+            if not sys.stderr.isatty() or time.monotonic() - self._began < _QUIET_SECONDS:
+                return
+            from rich import console, progress
+
+            self._bar = progress.Progress(
+                console=console.Console(stderr=True), transient=True, refresh_per_second=5
+            )
+            self._bar.start()
+        if work not in self._tasks:
+            self._tasks[work] = self._bar.add_task(work)
+        self._bar.update(self._tasks[work], completed=done, total=total)
+
+    def warn(self, message: str) -> None:
+        complain(message)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()

@@ -1,0 +1,1 @@
+"""SQL for people, through DuckDB. The daemon never imports this package."""

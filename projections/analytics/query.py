@@ -1,0 +1,120 @@
+"""Run one query over the views. It can read nothing else, write nothing, and not run for ever."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import date, time, tzinfo
+from decimal import Decimal
+from typing import Any
+
+import duckdb
+
+from gaia.ledger.database import Database
+from gaia.projections.analytics import loading
+from gaia.projections.analytics.loading import Duck
+from gaia.projections.analytics.views import VIEWS, View, views_named_in
+from gaia.tools.errors import BadUsage, GaiaError, Refused
+from gaia.tools.paths import DataDir
+
+MAX_QUERY_CHARS = 1_000_000
+MAX_ROWS = 1_000_000
+MEMORY_LIMIT = "2GB"
+
+_READ_ONLY = "Gaia's SQL only reads its own views. To work on a copy, run: gaia export gaia.duckdb"
+_LOCK_DOWN = """
+    SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem';
+    SET max_execution_time = {timeout_ms}; SET lock_configuration = true; BEGIN TRANSACTION READ ONLY
+"""
+
+
+@contextmanager
+def open_views(ledger: Database, data: DataDir, filled: Iterable[View], zone: tzinfo) -> Iterator[Duck]:
+    """A database of its own for each use, since a query could leave a temporary table that hides a view."""
+    with closing(loading.connect(MEMORY_LIMIT)) as duck:
+        with suppress(duckdb.Error):  # a zone with no name: DuckDB keeps the machine's
+            duck.execute(f"SET TimeZone = {loading.quote(zone)}")
+        loading.load(duck, ledger, data, {mirror for view in filled for mirror in view.mirrors})
+        duck.execute(";".join(f"CREATE VIEW {view.name} AS {view.sql}" for view in VIEWS))
+        yield duck
+
+
+def run_query(
+    ledger: Database, data: DataDir, query: str, zone: tzinfo, timeout_seconds: float
+) -> tuple[list[str], list[list[Any]]]:
+    if len(query) > MAX_QUERY_CHARS:
+        raise BadUsage(f"The query is longer than {MAX_QUERY_CHARS:,} characters.", "Shorten it.")
+    with open_views(ledger, data, views_named_in(query), zone) as duck:
+        duck.execute(_LOCK_DOWN.format(timeout_ms=math.ceil(timeout_seconds * 1000)))
+        try:
+            _require_one_read(duck, query)
+            result = duck.execute(query)
+            names = _distinct([column[0] for column in result.description or ()])
+            rows = result.fetchmany(MAX_ROWS + 1)
+        except duckdb.Error as error:
+            raise _explain(error, timeout_seconds) from None
+    if len(rows) > MAX_ROWS:
+        raise Refused(f"The query gives more than {MAX_ROWS:,} rows.", "Add a LIMIT, or use: gaia export")
+    return names, [[_plain(cell) for cell in row] for row in rows]
+
+
+def _require_one_read(duck: Duck, query: str) -> None:
+    """For a clear message only. A SELECT can hide a write, so the guard is the lock-down."""
+    kinds = [statement.type.name for statement in duck.extract_statements(query)]
+    if not kinds:
+        raise BadUsage("The query is empty.", 'Try: gaia sql "SELECT count(*) FROM sessions"')
+    if len(kinds) > 1:
+        raise Refused("That is more than one statement.", "Run them one at a time, or join them with WITH.")
+    if kinds[0] not in ("SELECT", "EXPLAIN", "MULTI"):
+        raise Refused(f"{kinds[0]} statements are refused.", _READ_ONLY)
+
+
+def _explain(error: duckdb.Error, timeout_seconds: float) -> GaiaError:
+    message = re.sub(r"\n\s*\n", "\n", str(error).strip())[:1000]
+    if isinstance(error, duckdb.InterruptException) or re.match(
+        r"(?i)[\w ]*interrupt|.*maximum execution time", message
+    ):
+        return Refused(
+            f"The query was stopped after {timeout_seconds:g} seconds.",
+            "Narrow it, or allow more with --timeout.",
+        )
+    if isinstance(error, duckdb.OutOfMemoryException):
+        return Refused(
+            f"The query needs more than {MEMORY_LIMIT} of memory.", "Narrow it, or use: gaia export"
+        )
+    if isinstance(error, duckdb.PermissionException | duckdb.TransactionException) or "read-only" in message:
+        return Refused(message.partition("\n")[0], _READ_ONLY)
+    return GaiaError(message, "See the views and their columns with: gaia sql --schema")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A row becomes an object, in which a second column of one name would replace the first."""
+    taken: dict[str, None] = {}
+    for name in names:
+        candidate, number = name, 1
+        while candidate in taken:
+            number += 1
+            candidate = f"{name}_{number}"
+        taken[candidate] = None
+    return list(taken)
+
+
+def _plain(cell: Any) -> Any:
+    match cell:
+        case None | str() | bool() | date():
+            return cell
+        case int():
+            return cell if -(2**63) <= cell < 2**64 else float(cell)
+        case float():
+            return cell if math.isfinite(cell) else None
+        case Decimal():
+            return _plain(int(cell)) if cell.as_tuple().exponent == 0 else float(cell)
+        case list() | tuple():
+            return [_plain(item) for item in cell]
+        case dict():
+            return {str(key): _plain(item) for key, item in cell.items()}
+        case bytes():
+            return cell.hex()
+        case time():
+            return cell.isoformat()
+    return str(cell)

@@ -1,0 +1,1 @@
+"""Questions put to the tables. These only read, and import no events, so that a report starts quickly."""

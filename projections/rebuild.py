@@ -1,0 +1,175 @@
+"""Replay the log into fresh tables, compare them with the live ones, and swap them in."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from gaia import projections
+from gaia.ledger import database
+from gaia.ledger.database import Database
+from gaia.ledger.store import Store
+from gaia.projections.catalog import TABLES, project
+from gaia.projections.tables import Table
+
+Progress = Callable[[int, int], None]
+Step = Callable[[], bool]
+
+_REPLAY_BATCH = 1000
+_STEP_ROWS = 1000  # a few milliseconds of the writer's time
+
+
+@dataclass(frozen=True)
+class Difference:
+    table: str
+    key: str
+    kind: Literal["missing", "unexpected", "changed"]
+    live: dict[str, Any]
+    rebuilt: dict[str, Any]
+
+
+def bring_up_to_date(store: Store) -> None:
+    """Before the daemon serves: a new ledger has no tables, and an older release's may have other ones."""
+    db, found = store.db, database.get_meta(store.db, "projections") or 0
+    if found > projections.VERSION:
+        raise database.from_newer_release(f"its tables are version {found}")
+    if found < projections.VERSION:
+        with store.transaction():
+            generation = _new_generation()
+            for table in TABLES:
+                db.execute(f"DROP TABLE IF EXISTS {table.name}")
+                table.create(db, table.name, generation)
+            replay(store, db, 0, database.last_position(db))
+            database.set_meta(db, "projections", projections.VERSION)
+            database.set_meta(db, "generation", generation)
+
+
+def replay(source: Store, target: Database, after: int, stop: int, progress: Progress | None = None) -> None:
+    while records := source.read(after, _REPLAY_BATCH, stop):
+        project(target, records)
+        after = records[-1].position
+        if progress:
+            progress(after, stop)
+
+
+class Scratch:
+    """Fresh tables in a file of their own, filled outside the daemon so that it goes on serving."""
+
+    def __init__(self, path: Path, live: Database) -> None:
+        path.unlink(missing_ok=True)
+        self.position = 0
+        self._path = path
+        self._live = live
+        self._db = database.open_scratch(path)
+        self._db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        self._db.execute(f"PRAGMA application_id = {database.APPLICATION_ID}")
+        self._db.execute("CREATE TABLE meta (key TEXT PRIMARY KEY, value)")
+        for table in TABLES:
+            table.create(self._db, table.name, "scratch")
+
+    def catch_up(self, progress: Progress | None = None) -> None:
+        stop = database.last_position(self._live)
+        with database.snapshot(self._db):
+            replay(Store(self._live), self._db, self.position, stop, progress)
+            database.set_meta(self._db, "position", stop)
+        self.position = stop
+
+    def count_rows(self) -> dict[str, int]:
+        return {
+            table.name: database.value(self._db, f"SELECT count(*) FROM {table.name}") for table in TABLES
+        }
+
+    def differences(self) -> list[Difference]:
+        self._live.execute("ATTACH ? AS rebuilt", (f"{self._path.as_uri()}?mode=ro",))
+        with database.snapshot(self._live):
+            self.catch_up()
+            return [difference for table in TABLES for difference in _compare(self._live, table)]
+
+    def close(self) -> None:
+        self._db.close()
+        self._path.unlink(missing_ok=True)
+
+
+def _compare(db: Database, table: Table) -> Iterator[Difference]:
+    names = [name for name in _columns(db, "rebuilt", table) if name != "changed"]
+    if not set(names) <= set(_columns(db, "main", table)):
+        yield Difference(table.name, "the table itself", "missing", {}, {})
+        return
+
+    def only_in(one: str, other: str) -> dict[str, dict[str, Any]]:
+        select = f"SELECT {', '.join(names)} FROM {{}}.{table.name}"
+        rows = db.execute(f"{select.format(one)} EXCEPT {select.format(other)}")
+        named = (dict(zip(names, map(_plain, row), strict=True)) for row in rows)
+        return {" ".join(f"{part}={row[part]}" for part in table.key.split(", ")): row for row in named}
+
+    live, rebuilt = only_in("main", "rebuilt"), only_in("rebuilt", "main")
+    for key in sorted(live | rebuilt):
+        if key in live and key in rebuilt:
+            changed = [name for name in names if live[key][name] != rebuilt[key][name]]
+            was, should_be = ({name: side[key][name] for name in changed} for side in (live, rebuilt))
+            yield Difference(table.name, key, "changed", was, should_be)
+        else:
+            kind: Literal["missing", "unexpected"] = "unexpected" if key in live else "missing"
+            yield Difference(table.name, key, kind, live.get(key, {}), rebuilt.get(key, {}))
+
+
+def _columns(db: Database, schema: str, table: Table) -> list[str]:
+    return [row[1] for row in db.execute(f"PRAGMA {schema}.table_info({table.name})")]
+
+
+def _plain(cell: Any) -> Any:
+    return cell.hex() if isinstance(cell, bytes) else cell
+
+
+def adoption(store: Store, scratch: Database) -> Iterator[Step]:
+    """Short steps, each for a transaction of its own and repeated until it returns True."""
+    db, generation = store.db, _new_generation()
+    position = database.get_meta(scratch, "position")
+    assert position is not None, "the rebuilt tables are unfinished"
+    yield partial(_drop_leftovers, db)
+    for table in TABLES:
+        yield partial(_create_shadow, db, table, generation)
+        yield partial(_copy_rows, db, table, scratch.execute(f"SELECT * FROM {table.name}").fetchmany)
+    yield partial(_swap, store, position, generation)
+    yield partial(_drop_leftovers, db)
+
+
+def _create_shadow(db: Database, table: Table, generation: str) -> bool:
+    table.create(db, f"shadow_{table.name}", generation)
+    return True
+
+
+def _copy_rows(db: Database, table: Table, fetch: Callable[[int], list[Any]]) -> bool:
+    if rows := fetch(_STEP_ROWS):
+        db.executemany(f"INSERT INTO shadow_{table.name} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+    return len(rows) < _STEP_ROWS
+
+
+def _swap(store: Store, position: int, generation: str) -> bool:
+    db = store.db
+    for table in TABLES:
+        if _columns(db, "main", table):
+            db.execute(f"ALTER TABLE {table.name} RENAME TO retired_{table.name}")
+        db.execute(f"ALTER TABLE shadow_{table.name} RENAME TO {table.name}")
+    replay(store, db, position, database.last_position(db))
+    database.set_meta(db, "generation", generation)
+    return True
+
+
+def _drop_leftovers(db: Database) -> bool:
+    """Emptied first, a little at a time: dropping a large table would hold up every other write."""
+    name = database.value(
+        db,
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND (name GLOB 'shadow_*' OR name GLOB 'retired_*')",
+    )
+    if name:
+        some = f"SELECT rowid FROM {name} ORDER BY rowid LIMIT {_STEP_ROWS}"
+        if db.execute(f"DELETE FROM {name} WHERE rowid IN ({some})").rowcount < _STEP_ROWS:
+            db.execute(f"DROP TABLE {name}")
+    return name is None
+
+
+def _new_generation() -> str:
+    return os.urandom(4).hex()

@@ -1,0 +1,155 @@
+"""Full-text search over history. The index is a file of its own, so keeping it never holds up an append."""
+
+import re
+import sqlite3
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+import orjson
+
+from gaia.ledger import database
+from gaia.ledger.database import Database
+from gaia.projections.queries import copies
+from gaia.projections.queries.replay import KIND_OF_ROLE, Kind
+from gaia.projections.queries.where import Where
+from gaia.tools.dates import from_ms
+from gaia.tools.paths import DataDir
+from gaia.tools.tool_inputs import strings_in
+
+_BATCH = 5000
+_SNIPPET_CHARS = 160
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS indexed (position INTEGER, stamp TEXT);
+    CREATE TABLE IF NOT EXISTS entries (
+        position INTEGER PRIMARY KEY, session_id TEXT, agent_id TEXT, at_ms INTEGER, kind TEXT
+    );
+    CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
+        text, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
+    );
+"""
+_KINDS: dict[str, Kind] = {"tool.called": "tool_call", "tool.returned": "tool_result", "message.sent": "note"}
+
+
+@dataclass(frozen=True)
+class Hit:
+    position: int
+    ts: datetime
+    session_id: str
+    project: str | None
+    agent_id: str | None
+    kind: Kind
+    snippet: str
+
+
+@contextmanager
+def current_index(
+    ledger: Database, data: DataDir, progress: Callable[[int, int], None]
+) -> Iterator[Database]:
+    with data.lock("search"):
+        index, position = _open(ledger, data)
+        with closing(index):
+            stop = database.last_position(ledger)
+            while position < stop:
+                position = _index_batch(ledger, index, position, min(stop, position + _BATCH))
+                progress(position, stop)
+            yield index
+
+
+def _open(ledger: Database, data: DataDir) -> tuple[Database, int]:
+    """An index that is damaged, or was made from another history, is started again."""
+    index = database.open_scratch(data.search_index)
+    try:
+        position, stamp = index.execute("SELECT position, stamp FROM indexed").fetchone() or (0, None)
+        if stamp == copies.stamp(ledger, position):
+            return index, position
+    except sqlite3.DatabaseError:
+        pass
+    index.close()
+    data.search_index.unlink()
+    index = database.open_scratch(data.search_index)
+    index.executescript(_SCHEMA)
+    return index, 0
+
+
+def _index_batch(ledger: Database, index: Database, after: int, stop: int) -> int:
+    rows = ledger.execute(
+        """SELECT position, topic, state, body FROM bodies JOIN stored_events e ON e.rowid = position
+           WHERE position > ? AND position <= ?""",
+        (after, stop),
+    )
+    index.execute("BEGIN")
+    with index:
+        for position, topic, state, body in rows:
+            if kind := _KINDS.get(topic.rpartition(".")[0]):
+                event = orjson.loads(state)
+                entry = position, event["session"], event.get("agent_id"), event["at"]
+                index.execute(
+                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
+                    (*entry, KIND_OF_ROLE.get(event.get("role"), kind)),
+                )
+                index.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (position, _text(body)))
+        index.execute("DELETE FROM indexed")
+        index.execute("INSERT INTO indexed VALUES (?, ?)", (stop, copies.stamp(ledger, stop)))
+    return stop
+
+
+def search(index: Database, data: DataDir, text: str, where: Where, limit: int, zone: tzinfo) -> list[Hit]:
+    """Entries with every word, best first. Failing that, the newest that hold the text inside a longer word."""
+    index.execute("ATTACH ? AS ledger", (f"{data.ledger.as_uri()}?mode=ro",))
+    folded = _fold(text.strip('"'))
+    index.create_function("holds", 1, lambda body: folded in _fold(_text(body)))
+    terms = [phrase or word for phrase, word in re.findall(r'"([^"]+)"|([^\s"]+)', text)]
+    words = " ".join(
+        f'"{term}"' for term in terms if re.search(r"[^\W_]", term)
+    )  # quoted, so never an operator
+    entries = "entries e JOIN ledger.sessions USING (session_id)"
+    columns = "e.position, at_ms, session_id, project, agent_id, kind"
+    if words:
+        matching = f"words JOIN {entries} WHERE e.position = words.rowid AND words MATCH ? AND {where}"
+        rows = index.execute(
+            f"SELECT {columns} FROM {matching} ORDER BY rank, e.position", (words, *where.values)
+        )
+        if hits := _hits(index, rows, terms, limit, zone):
+            return hits
+    holding = f"{entries} JOIN ledger.bodies b USING (position) WHERE {where} AND holds(body)"
+    rows = index.execute(f"SELECT {columns} FROM {holding} ORDER BY e.position DESC", where.values)
+    return _hits(index, rows, [folded], limit, zone)
+
+
+def _hits(index: Database, rows: sqlite3.Cursor, terms: list[str], limit: int, zone: tzinfo) -> list[Hit]:
+    hits: dict[tuple[int, str], Hit] = {}
+    for position, at, session, project, agent, kind in rows:
+        if body := database.value(index, "SELECT body FROM ledger.bodies WHERE position = ?", position):
+            snippet = _snippet(_text(body), terms)
+            # A fork repeats its parent's entries, and the first of them is enough.
+            hits.setdefault(
+                (at, snippet), Hit(position, from_ms(at, zone), session, project, agent, kind, snippet)
+            )
+        if len(hits) == limit:
+            break
+    return list(hits.values())
+
+
+def _text(body: str) -> str:
+    return "\n".join(strings_in(orjson.loads(body)))
+
+
+def _fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)).lower()
+
+
+def _snippet(text: str, terms: list[str]) -> str:
+    text = " ".join(unicodedata.normalize("NFC", text).split())
+    folded, wanted = _fold(text), [_fold(term) for term in terms]
+    stems = [term[: max(4, len(term) - 3)] for term in wanted]
+    found = next(
+        (place for term in (" ".join(wanted), *wanted, *stems) if (place := folded.find(term)) >= 0), 0
+    )
+    start = max(0, found * len(text) // max(1, len(folded)) - _SNIPPET_CHARS // 4)
+    end = start + _SNIPPET_CHARS
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")

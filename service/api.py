@@ -1,0 +1,91 @@
+"""The Python API. Each method takes its request's fields and bears its command's name."""
+
+from collections.abc import Callable
+from os import PathLike
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from gaia.service.client import Client
+from gaia.service.operation import Request
+from gaia.service.operations import daemon, imports, ledger, sessions, sql, usage
+from gaia.tools.paths import DataDir
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Noun:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+
+class _Verb(Generic[P, R]):
+    """A method whose signature and result are those of a request."""
+
+    def __init__(self, request: Callable[P, Request[R]]) -> None:
+        self._request = request
+
+    def __get__(self, noun: _Noun, owner: object = None) -> Callable[P, R]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            return noun._client.call(self._request(*args, **kwargs))
+
+        call.__doc__ = self._request.__doc__
+        call.__wrapped__ = self._request  # type: ignore[attr-defined]  # for help() and inspect.signature
+        return call
+
+
+class Usage(_Noun):
+    ingest = _Verb(imports.IngestUsage)
+    daily = _Verb(usage.DailyUsage)
+    weekly = _Verb(usage.WeeklyUsage)
+    monthly = _Verb(usage.MonthlyUsage)
+    sessions = _Verb(usage.SessionUsage)
+    blocks = _Verb(usage.BlockUsage)
+    show = _Verb(usage.ShowUsage)
+
+
+class Sources(_Noun):
+    list = _Verb(imports.ListSources)
+    forget = _Verb(imports.ForgetSource)
+
+
+class Daemon(_Noun):
+    start = _Verb(daemon.StartDaemon)
+
+    def status(self) -> daemon.DaemonStatus:
+        """Never starts it."""
+        return daemon.status_of(self._client)
+
+    def stop(self) -> daemon.DaemonStatus:
+        """Returns when it has gone."""
+        return daemon.stop_and_wait(self._client)
+
+
+class Gaia(_Noun):
+    """What `gaia.connect()` gives. It holds nothing open, and threads may share it."""
+
+    import_ = _Verb(imports.ImportHistory)
+    search = _Verb(sessions.Search)
+    replay = _Verb(sessions.Replay)
+    sessions = _Verb(sessions.ListSessions)
+    schema = _Verb(sql.DescribeViews)
+    export = _Verb(sql.Export)
+    log = _Verb(ledger.ReadLog)
+    checkpoint = _Verb(ledger.MakeCheckpoint)
+    verify = _Verb(ledger.Verify)
+    rebuild = _Verb(ledger.Rebuild)
+
+    def __init__(self, data_dir: str | PathLike[str] | None = None) -> None:
+        super().__init__(Client(DataDir.find(data_dir)))
+        self.usage = Usage(self._client)
+        self.sources = Sources(self._client)
+        self.daemon = Daemon(self._client)
+
+    def sql(
+        self, query: str, *, timeout: float | None = None, timezone: str | None = None
+    ) -> list[dict[str, Any]]:
+        """Run one read-only statement over the views."""
+        return self._client.call(sql.RunSql(query, timeout, timezone)).as_dicts()
+
+    def paths(self) -> dict[str, str]:
+        """Where Gaia keeps its files."""
+        return self._client.data.describe()

@@ -1,0 +1,132 @@
+"""Run an operation: a read here in this process, anything else in the daemon."""
+
+import os
+import socket
+import sqlite3
+import time
+from contextlib import closing
+from typing import Any, TypeVar, cast
+
+import orjson
+
+import gaia
+from gaia.ledger import database
+from gaia.service import launch
+from gaia.service.operation import Request
+from gaia.service.reading import Observer, Reading
+from gaia.tools.errors import GaiaError, Unavailable, error_named
+from gaia.tools.paths import DataDir
+
+R = TypeVar("R")
+
+DEADLINE_SECONDS = 30.0
+UPGRADE_REQUIRED = 426
+_MAX_STARTS = 10
+
+
+class Client:
+    def __init__(
+        self,
+        data: DataDir,
+        observer: Observer | None = None,
+        *,
+        may_start: bool = True,
+        deadline: float | None = DEADLINE_SECONDS,
+    ) -> None:
+        self.data = data
+        self.observer = observer or Observer()
+        self.may_start = may_start
+        self.deadline = deadline
+
+    def call(self, request: Request[R]) -> R:
+        operation = request.operation
+        try:
+            if operation.kind != "reads":
+                return cast(
+                    R, operation.parse_result(_Exchange(self, operation.route, request.to_wire()).reply())
+                )
+            with closing(Reading(self)) as reading:
+                return cast(R, operation.handler(operation.parse_request(request.to_wire()), reading))
+        except (sqlite3.Error, OSError) as error:
+            raise database.explain(error, self.data.root) from error
+
+    def patient(self) -> "Client":
+        """For work whose length depends on the size of the ledger."""
+        return Client(self.data, self.observer, may_start=self.may_start, deadline=None)
+
+
+class _Exchange:
+    """One request, sent again under the same key until a daemon answers. The key makes that safe."""
+
+    def __init__(self, client: Client, route: str, body: bytes) -> None:
+        self._client = client
+        self._starts = 0
+        self._message = (
+            f"POST {route} HTTP/1.1\r\nHost: gaia\r\nConnection: close\r\nContent-Type: application/json\r\n"
+            f"Content-Length: {len(body)}\r\nGaia-Version: {gaia.__version__}\r\n"
+            f"Idempotency-Key: {time.time_ns():x}{os.urandom(8).hex()}\r\n\r\n"
+        ).encode() + body
+
+    def reply(self) -> bytes:
+        while True:
+            status, body = self._receive(self._deliver())
+            if status == 200:
+                return body
+            if status not in (0, UPGRADE_REQUIRED):
+                raise _error_in(status, body)
+
+    def _deliver(self) -> socket.socket:
+        data, began = self._client.data, time.monotonic()
+        while time.monotonic() - began < (self._client.deadline or DEADLINE_SECONDS):
+            connection = None
+            try:
+                connection = launch.dial(data, self._client.deadline)
+                connection.sendall(self._message)
+                return connection
+            except (FileNotFoundError, NotADirectoryError, ConnectionError, BlockingIOError, TimeoutError):
+                if connection:
+                    connection.close()
+                self._start_daemon()
+        raise self._silence()
+
+    def _start_daemon(self) -> None:
+        data = self._client.data
+        if not self._client.may_start:
+            raise Unavailable("The daemon is not running.", "Start it with: gaia daemon start")
+        if self._starts == _MAX_STARTS:
+            raise Unavailable(
+                "The daemon stops each time that it is started.", f"The cause is in {data.log}."
+            )
+        if launch.start_if_absent(data):
+            self._starts += 1
+        else:
+            time.sleep(0.02)  # one is starting or leaving
+
+    def _receive(self, connection: socket.socket) -> tuple[int, bytes]:
+        """Status 0 means that the daemon went away before it had answered."""
+        try:
+            with connection:
+                reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))
+        except TimeoutError:
+            raise self._silence() from None
+        except ConnectionError:
+            return 0, b""
+        head, _, body = reply.partition(b"\r\n\r\n")
+        is_whole = f"content-length: {len(body)}\r\n".encode() in head.lower() + b"\r\n"
+        return (int(head[9:12]), body) if is_whole else (0, b"")
+
+    def _silence(self) -> GaiaError:
+        pid = launch.recorded_pid(self._client.data)
+        return Unavailable(
+            f"The daemon did not answer within {self._client.deadline or DEADLINE_SECONDS:g} seconds, "
+            "so it is not known whether this was done.",
+            f"Look with: gaia log. If the daemon is stuck, end it{f' with: kill -9 {pid}' if pid else ''}",
+        )
+
+
+def _error_in(status: int, body: bytes) -> GaiaError:
+    try:
+        error: Any = orjson.loads(body)["error"]
+        return error_named(error["kind"])(error["message"], error["hint"])
+    except (ValueError, KeyError, TypeError):
+        return Unavailable(f"The daemon answered with status {status}.", "Restart it with: gaia daemon stop")

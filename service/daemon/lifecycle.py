@@ -1,0 +1,168 @@
+"""The daemon from its start to its exit."""
+
+import asyncio
+import gc
+import logging
+import os
+import socket
+import sqlite3
+import time
+from contextlib import suppress
+
+import fastapi
+import uvicorn
+
+import gaia
+from gaia.ledger import database, request_keys
+from gaia.ledger.store import Store
+from gaia.projections.queries.sources import followed
+from gaia.projections.rebuild import bring_up_to_date
+from gaia.service import launch
+from gaia.service.client import UPGRADE_REQUIRED
+from gaia.service.daemon.follower import Follower
+from gaia.service.daemon.http import as_gaia_error, make_app
+from gaia.service.daemon.workers import Workers
+from gaia.service.daemon.writer import Writer
+from gaia.service.operation import Operation, to_json
+from gaia.service.operations.daemon import StartDaemon, StopDaemon
+from gaia.tools.config import LiveConfig
+from gaia.tools.dates import now_ms
+from gaia.tools.errors import GaiaError
+from gaia.tools.paths import DataDir
+from gaia.tools.people import os_user
+
+_TICK_SECONDS = 0.5
+
+
+class Superseded(GaiaError):
+    """The client is newer. It sends its request again, to a daemon of its own release."""
+
+    http_status = UPGRADE_REQUIRED
+
+
+class Daemon:
+    writer: Writer
+
+    def __init__(self, data: DataDir) -> None:
+        self.data = data
+        self.config = LiveConfig(data.config)
+        self.started = self._last_active = time.monotonic()
+        self.rebuilding = asyncio.Lock()
+        self._workers = Workers(data)
+        self._follower = Follower(self._workers, self._followed_folders)
+        self._in_flight = 0
+        self._fault: GaiaError | None = None
+        self._stopping = asyncio.Event()
+
+    async def serve(self, listener: socket.socket) -> None:
+        logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
+        files = self._own_files()
+        try:
+            self._open_ledger()
+            files = self._own_files()
+        except Exception as error:  # it serves all the same, to tell those who are waiting why it cannot
+            self._fault = as_gaia_error(error, self.data.root)
+        server = _Server(
+            uvicorn.Config(
+                make_app(self._answer, self.data.root),
+                http="httptools",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                date_header=False,
+                timeout_graceful_shutdown=3,
+            ),
+            self._stopping,
+        )
+        gc.freeze()  # collections then skip all that was imported
+        gc.set_threshold(20_000)
+        chores = [asyncio.create_task(self._keep_house(files))]
+        if not self._fault:
+            chores.append(asyncio.create_task(self._follower.run()))
+        await server.serve([listener])
+        for chore in chores:
+            chore.cancel()
+        await asyncio.gather(*chores, return_exceptions=True)
+        await self._workers.close()
+        self._leave(files)
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _open_ledger(self) -> None:
+        store = Store(database.open_for_writing(self.data.ledger))
+        store.prepare()
+        bring_up_to_date(store)
+        with suppress(sqlite3.OperationalError):  # tidying up can wait for a disk with room
+            request_keys.drop_expired(store.db, now_ms())
+        launch.note_this_install(self.data)
+        self.writer = Writer(store)
+
+    async def _answer(self, operation: Operation, request: fastapi.Request) -> bytes:
+        self._in_flight += 1
+        try:
+            body = await request.body()
+            if launch.release_of(request.headers.get("gaia-version", "")) > launch.release_of(
+                gaia.__version__
+            ):
+                self.stop()
+                raise Superseded("A newer Gaia takes over.", "Send the request again.")
+            if self._fault and operation.request is not StopDaemon:
+                self.stop()  # the next client starts a daemon that tries again
+                raise self._fault
+            if operation.kind == "writes":
+                key = request.headers.get("idempotency-key")
+                return await self.writer.perform(operation, body, key, f"person:{os_user()}")
+            if operation.kind == "reads":
+                return await self._workers.run(operation.name, body)
+            return to_json(await operation.handler(operation.parse_request(body), self))
+        finally:
+            self._in_flight -= 1
+            if operation.request is not StartDaemon:  # or watching the status would keep it alive
+                self._last_active = time.monotonic()
+
+    def _followed_folders(self) -> list[str]:
+        return [path for path in followed(self.writer.store.db) if os.path.isdir(path)]
+
+    async def _keep_house(self, files: list[int | None]) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            await self._workers.dismiss_idle()
+            is_busy = self._in_flight or self._workers.busy
+            is_idle = time.monotonic() - self._last_active > self.config.last_good.daemon.idle_seconds
+            # With its socket or its ledger deleted or replaced, this daemon only stands in the way of the next.
+            if (is_idle and not is_busy) or self._own_files() != files:
+                self.stop()
+
+    def _own_files(self) -> list[int | None]:
+        return [_inode(path) for path in (self.data.socket, self.data.ledger)]
+
+    def _leave(self, files: list[int | None]) -> None:
+        if self._own_files()[0] == files[0]:
+            self.data.socket.unlink(missing_ok=True)
+            self.data.pid.unlink(missing_ok=True)
+        if not self._fault:
+            self.writer.store.db.close()
+
+
+class _Server(uvicorn.Server):
+    """Stops at once when told to, where uvicorn's own loop would look ten times a second."""
+
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    async def main_loop(self) -> None:
+        while not (self.should_exit or self._stopping.is_set()):
+            with suppress(TimeoutError):  # a signal only sets `should_exit`
+                await asyncio.wait_for(self._stopping.wait(), _TICK_SECONDS)
+
+
+def _inode(path: os.PathLike[str]) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None

@@ -1,0 +1,49 @@
+"""A worker process. It reads `<name> <length>`, a newline and a request, and answers in the same form.
+
+The answer's first word is `done`, or the kind of error. The name is an operation's, or `follow`.
+"""
+
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from gaia.projections.search import current_index
+from gaia.service import sources
+from gaia.service.client import Client
+from gaia.service.operation import to_json
+from gaia.service.operations import every_operation
+from gaia.service.reading import Reading
+from gaia.tools.errors import GaiaError
+from gaia.tools.paths import DataDir
+
+
+def follow(client: Client) -> None:
+    with closing(Reading(client)) as reading:
+        sources.catch_up(reading)
+        with current_index(reading.db, reading.data, reading.progress("Indexing")):
+            pass
+
+
+def answer(client: Client, name: str, body: bytes) -> tuple[str, bytes]:
+    try:
+        if name == "follow":
+            follow(client)
+            return "done", b""
+        return "done", to_json(client.call(every_operation()[name].parse_request(body)))
+    except GaiaError as error:
+        return type(error).__name__, to_json([error.message, error.hint])
+
+
+def main() -> None:
+    os.nice(10)  # the gate and the person's own commands come first
+    client = Client(DataDir(Path(sys.argv[1])), may_start=False)
+    while header := sys.stdin.buffer.readline():
+        name, length = header.split()
+        verdict, reply = answer(client, name.decode(), sys.stdin.buffer.read(int(length)))
+        sys.stdout.buffer.write(b"%s %d\n%s" % (verdict.encode(), len(reply), reply))
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""An operation is a request, which is a frozen dataclass, and a handler under one of three decorators.
+
+Its route, its OpenAPI entry and the way a client reaches it all follow from that.
+"""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
+
+import orjson
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from gaia.tools.config import first_problem
+from gaia.tools.errors import BadUsage
+
+if TYPE_CHECKING:
+    from gaia.service.daemon.lifecycle import Daemon
+    from gaia.service.daemon.writer import Writing
+    from gaia.service.reading import Reading
+
+R = TypeVar("R")
+Q = TypeVar("Q", bound="Request[Any]")
+Kind = Literal["reads", "writes", "controls"]
+
+
+class Request(Generic[R]):
+    """What is asked for. `R` is what comes back."""
+
+    operation: ClassVar["Operation"]
+    __pydantic_config__ = ConfigDict(extra="forbid")
+
+    def to_wire(self) -> bytes:
+        return to_json(self)
+
+    @classmethod
+    def from_wire(cls, body: bytes) -> "Request[Any]":
+        return cls.operation.requests.validate_json(body or b"{}")
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    kind: Kind
+    request: type[Request[Any]]
+    result: Any
+    handler: Callable[..., Any]
+    is_public: bool
+
+    @property
+    def route(self) -> str:
+        return f"/v1/{self.name}"
+
+    @cached_property
+    def requests(self) -> TypeAdapter[Request[Any]]:
+        return TypeAdapter(self.request)
+
+    @cached_property
+    def _results(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self.result)
+
+    def parse_request(self, body: bytes) -> Request[Any]:
+        try:
+            return self.request.from_wire(body)
+        except ValidationError as error:
+            raise BadUsage(f"{self.name}: {first_problem(error)}", "Correct that argument.") from None
+
+    def parse_result(self, body: bytes) -> Any:
+        return self._results.validate_json(body)
+
+
+OPERATIONS: dict[str, Operation] = {}
+
+
+def to_json(value: Any) -> bytes:
+    try:
+        return orjson.dumps(value, default=_plain)
+    except orjson.JSONEncodeError as error:
+        raise BadUsage(
+            f"A value cannot be sent as JSON: {error}.", "Use UTF-8 text and smaller numbers."
+        ) from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):  # a named one
+        return [*value]
+    if hasattr(value, "__fspath__"):
+        return value.__fspath__()
+    raise TypeError
+
+
+def reads(name: str) -> Callable[[Callable[[Q, "Reading"], R]], Callable[[Q, "Reading"], R]]:
+    """Runs outside the daemon, with the ledger read-only, so it may take as long as it needs."""
+    return _register(name, "reads", is_public=True)
+
+
+def writes(
+    name: str, *, public: bool = True
+) -> Callable[[Callable[[Q, "Writing"], R]], Callable[[Q, "Writing"], R]]:
+    """Runs in the daemon, inside a transaction, exactly once. Every other write waits for it, so it is brief."""
+    return _register(name, "writes", public)
+
+
+def controls(
+    name: str, *, public: bool = True
+) -> Callable[[Callable[[Q, "Daemon"], Awaitable[R]]], Callable[[Q, "Daemon"], Awaitable[R]]]:
+    """Runs on the daemon's event loop, and may use the daemon itself."""
+    return _register(name, "controls", public)
+
+
+def _register(name: str, kind: Kind, is_public: bool) -> Callable[[Any], Any]:
+    def register(handler: Any) -> Any:
+        request, result = handler.__annotations__["request"], handler.__annotations__["return"]
+        request.operation = OPERATIONS[name] = Operation(name, kind, request, result, handler, is_public)
+        return handler
+
+    return register

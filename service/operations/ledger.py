@@ -1,0 +1,124 @@
+"""The log itself: read it, vouch for it, check it, and rebuild what is derived from it."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gaia.ledger import database
+from gaia.ledger.checkpoints import Checkpoint
+from gaia.ledger.log import LogFilter, LoggedEvent, read_log
+from gaia.ledger.verify import Verification, verify
+from gaia.projections.rebuild import Difference, Scratch, adoption
+from gaia.service.operation import Request, controls, reads
+from gaia.service.operations.sessions import Limit, session_named
+from gaia.service.reading import Reading
+from gaia.tools.errors import Refused
+from gaia.tools.paths import absolute
+from gaia.tools.textfiles import read_text
+
+if TYPE_CHECKING:
+    from gaia.service.daemon.lifecycle import Daemon
+
+
+@dataclass(frozen=True)
+class LogPage:
+    """Ask again with `after=next_after` for what has come since."""
+
+    events: list[LoggedEvent]
+    next_after: int
+
+
+@dataclass(frozen=True)
+class Rebuilt:
+    ok: bool
+    events: int
+    rows: dict[str, int]
+    differences: list[Difference]
+
+
+@dataclass(frozen=True)
+class ReadLog(Request[LogPage]):
+    """The latest events, or the first ones after a position. `topic` and `actor` match by their start."""
+
+    session: str | None = None
+    topic: str | None = None
+    actor: str | None = None
+    since: str | None = None
+    until: str | None = None
+    after: Limit | None = None
+    limit: Limit = 50
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class MakeCheckpoint(Request[Checkpoint]):
+    """The size and root hash of the log. Keep it where an agent cannot write."""
+
+
+@dataclass(frozen=True)
+class Verify(Request[Verification]):
+    """Check every event against the tree, and the tree against the checkpoint in a file."""
+
+    against: str | Path | None = None
+
+
+@dataclass(frozen=True)
+class Rebuild(Request[Rebuilt]):
+    """Replay the log into fresh projections. With `check`, only compare them with the live ones."""
+
+    check: bool = False
+
+
+@dataclass(frozen=True)
+class AdoptRebuilt(Request[None]):
+    """Swap in the tables that a rebuild has left in the data folder."""
+
+
+@reads("log")
+def log(request: ReadLog, reading: Reading) -> LogPage:
+    zone, db = reading.zone(request.timezone), reading.current
+    period, session = (
+        reading.period(request.since, request.until, zone),
+        session_named(reading, request.session),
+    )
+    end = database.last_position(db)
+    wanted = LogFilter(period, session, request.topic, request.actor)
+    events = read_log(db, wanted, request.after, end, request.limit or -1, zone)
+    is_cut = request.after is not None and 0 < request.limit == len(events)
+    return LogPage(events, events[-1].position if is_cut else end)
+
+
+@reads("checkpoint")
+def checkpoint(request: MakeCheckpoint, reading: Reading) -> Checkpoint:
+    return Checkpoint.of(reading.log)
+
+
+@reads("verify")
+def verify_log(request: Verify, reading: Reading) -> Verification:
+    against = None if request.against is None else Checkpoint.parse(read_text(absolute(request.against)))
+    return verify(reading.log, against, reading.progress("Verifying"))
+
+
+@reads("rebuild")
+def rebuild(request: Rebuild, reading: Reading) -> Rebuilt:
+    with reading.data.lock("rebuild"), closing(Scratch(reading.data.rebuilt, reading.db)) as scratch:
+        try:
+            scratch.catch_up(reading.progress("Replaying"))
+            scratch.catch_up()  # what came meanwhile, so that little is left for the daemon
+        except ValueError:
+            raise Refused("An event in the log cannot be read.", "Find it with: gaia verify") from None
+        differences = scratch.differences() if request.check else []
+        if not request.check:
+            reading.client.patient().call(AdoptRebuilt())
+        return Rebuilt(not differences, scratch.position, scratch.count_rows(), differences)
+
+
+@controls("rebuild/adopt", public=False)
+async def adopt(request: AdoptRebuilt, daemon: "Daemon") -> None:
+    # With a lock of its own: a client that is interrupted frees the other one while this goes on.
+    async with daemon.rebuilding:
+        with closing(database.open_for_reading(daemon.data.rebuilt)) as scratch:
+            for step in adoption(daemon.writer.store, scratch):
+                while not await daemon.writer.run(step):
+                    pass

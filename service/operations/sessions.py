@@ -1,0 +1,112 @@
+"""List, search and replay sessions."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from gaia.ledger import database
+from gaia.projections import search as index
+from gaia.projections.queries import sessions
+from gaia.projections.queries.replay import Entry, Kind, timeline
+from gaia.projections.queries.where import Where
+from gaia.service.operation import Request, reads
+from gaia.service.reading import Reading
+from gaia.tools.dates import parse_time, to_ms
+from gaia.tools.errors import BadUsage
+
+Limit = Annotated[int, Field(ge=0, le=10**9, description="At most this many; 0 for all.")]
+
+
+@dataclass(frozen=True)
+class ListSessions(Request[list[sessions.Session]]):
+    """Sessions that were active in a period, the latest or the dearest first."""
+
+    session: str | None = None
+    project: str | None = None
+    branch: str | None = None
+    since: str | None = None
+    until: str | None = None
+    min_cost: float | None = None
+    sort: Literal["date", "cost"] = "date"
+    limit: Limit = 0
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class Search(Request[list[index.Hit]]):
+    """Prompts, replies, tool calls and results that hold every word. Quote a phrase."""
+
+    text: Annotated[str, Field(max_length=2000)]
+    project: str | None = None
+    session: str | None = None
+    kind: Kind | None = None
+    since: str | None = None
+    until: str | None = None
+    limit: Limit = 20
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class Replay(Request[list[Entry]]):
+    """A session's entries in order, up to a position in the log or a time."""
+
+    session: str
+    until: str | int | None = None
+    timezone: str | None = None
+
+
+@reads("sessions")
+def list_sessions(request: ListSessions, reading: Reading) -> list[sessions.Session]:
+    zone = reading.zone(request.timezone)
+    period = reading.period(request.since, request.until, zone)
+    where = Where().add("ended_ms >= ? AND started_ms <= ?", period.start, period.end)
+    where.project(request.project).add("branch = ?", request.branch).add(
+        "coalesce(cost_usd, 0) >= ?", request.min_cost
+    )
+    where.add("session_id = ?", session_named(reading, request.session))
+    return sessions.list_sessions(reading.priced, where, request.sort, request.limit, zone)
+
+
+@reads("search")
+def search(request: Search, reading: Reading) -> list[index.Hit]:
+    if not (text := request.text.replace("\x00", " ").strip()):
+        raise BadUsage("There is nothing to search for.", 'Give some words: gaia search "rounding error"')
+    zone = reading.zone(request.timezone)
+    where = (
+        Where().during("at_ms", reading.period(request.since, request.until, zone)).project(request.project)
+    )
+    where.add("kind = ?", request.kind).add("session_id = ?", session_named(reading, request.session))
+    with index.current_index(reading.current, reading.data, reading.progress("Indexing")) as words:
+        return index.search(words, reading.data, text, where, request.limit, zone)
+
+
+@reads("replay")
+def replay(request: Replay, reading: Reading) -> list[Entry]:
+    zone, db = reading.zone(request.timezone), reading.priced
+    with database.snapshot(db):
+        entries = timeline(db, sessions.resolve_session(db, request.session), zone)
+    return entries if request.until is None else _until(entries, str(request.until).strip(), reading, zone)
+
+
+def session_named(reading: Reading, prefix: str | None) -> str | None:
+    return None if prefix is None else sessions.resolve_session(reading.current, prefix)
+
+
+def _until(entries: list[Entry], until: str, reading: Reading, zone: tzinfo) -> list[Entry]:
+    position = until.removeprefix("#")
+    # Eight digits are a date such as 20260914, unless the log really is that long.
+    if position.isdecimal() and len(position) < 19 and not _is_date(until, reading):
+        places = [entry.position for entry in entries]
+        if int(position) in places:
+            return entries[: len(places) - places[::-1].index(int(position))]
+        return [entry for entry in entries if entry.position <= int(position)]
+    end = parse_time(until, zone, reading.now).end
+    return [entry for entry in entries if to_ms(entry.ts) <= end]
+
+
+def _is_date(digits: str, reading: Reading) -> bool:
+    return (
+        len(digits) == 8 and digits[:2] in ("19", "20") and int(digits) > database.last_position(reading.db)
+    )

@@ -1,0 +1,129 @@
+"""Query the views, describe them, and export them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from gaia.projections.analytics.views import VIEWS
+from gaia.service.operation import Request, reads
+from gaia.service.reading import Reading
+from gaia.tools.errors import BadUsage, NotFound, Refused
+from gaia.tools.paths import absolute
+
+
+@dataclass(frozen=True)
+class Rows:
+    columns: list[str]
+    rows: list[list[Any]]
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+@dataclass(frozen=True)
+class ColumnSchema:
+    name: str
+    type: str
+    description: str
+
+
+@dataclass(frozen=True)
+class ViewSchema:
+    name: str
+    description: str
+    columns: list[ColumnSchema]
+
+
+@dataclass(frozen=True)
+class Exported:
+    view: str
+    rows: int
+    path: str
+
+
+@dataclass(frozen=True)
+class RunSql(Request[Rows]):
+    """Run one read-only statement in DuckDB's dialect."""
+
+    query: str
+    timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
+    timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class DescribeViews(Request[list[ViewSchema]]):
+    """Every view, with its columns."""
+
+
+@dataclass(frozen=True)
+class Export(Request[list[Exported]]):
+    """Write views to a DuckDB file, to a folder of Parquet files, or one view to one Parquet file."""
+
+    path: str | Path
+    format: Literal["parquet", "duckdb"] | None = None
+    views: tuple[str, ...] = ()
+    force: bool = False
+
+
+@reads("sql")
+def run_sql(request: RunSql, reading: Reading) -> Rows:
+    from gaia.projections.analytics.query import run_query
+
+    timeout, zone = request.timeout or reading.config.sql.timeout_seconds, reading.zone(request.timezone)
+    return Rows(*run_query(reading.priced, reading.data, request.query, zone, timeout))
+
+
+@reads("sql/schema")
+def describe_views(request: DescribeViews, reading: Reading) -> list[ViewSchema]:
+    from gaia.projections.analytics.query import open_views
+
+    with open_views(reading.db, reading.data, (), reading.zone()) as duck:
+        types = {
+            view.name: [row[1] for row in duck.execute(f"DESCRIBE {view.name}").fetchall()] for view in VIEWS
+        }
+    return [
+        ViewSchema(
+            view.name,
+            view.doc,
+            [
+                ColumnSchema(column.name, kind, column.doc)
+                for column, kind in zip(view.columns, types[view.name], strict=True)
+            ],
+        )
+        for view in VIEWS
+    ]
+
+
+@reads("export")
+def export(request: Export, reading: Reading) -> list[Exported]:
+    from gaia.projections.analytics.export import to_duckdb, to_parquet
+    from gaia.projections.analytics.query import open_views
+
+    names = [view.name for view in VIEWS]
+    if unknown := set(request.views) - set(names):
+        raise NotFound(f"There is no view named {unknown.pop()!r}.", f"The views are {', '.join(names)}.")
+    views = [view for view in VIEWS if view.name in (request.views or names)]
+    path = absolute(request.path)
+    is_duckdb = request.format == "duckdb" or (
+        not request.format and path.suffix in (".duckdb", ".ddb", ".db")
+    )
+    is_one_file = is_duckdb or (path.suffix == ".parquet" and len(views) == 1)
+    files = {view.name: path if is_one_file else path / f"{view.name}.parquet" for view in views}
+    for file in files.values():
+        _require_free(file, reading, request.force)
+    with open_views(reading.priced, reading.data, views, reading.zone()) as duck:
+        if is_duckdb:
+            to_duckdb(duck, views, path)
+        else:
+            to_parquet(duck, views, lambda view: files[view.name])
+        counts = {name: duck.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0] for name in files}
+    return [Exported(name, counts[name], str(file)) for name, file in files.items()]
+
+
+def _require_free(file: Path, reading: Reading, force: bool) -> None:
+    if file.resolve().parent == reading.data.root.resolve():
+        raise BadUsage(f"{file} is among Gaia's own files.", "Export to another folder.")
+    if file.exists() and not force:
+        raise Refused(f"{file} already exists.", "Choose another path, or replace it with --force.")

@@ -1,0 +1,94 @@
+"""What a `reads` handler works with."""
+
+import sqlite3
+import warnings
+from collections.abc import Callable
+from datetime import tzinfo
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from gaia import projections
+from gaia.ledger import database
+from gaia.ledger.database import Database
+from gaia.projections.queries.prices import attach_prices
+from gaia.service.operations.daemon import StartDaemon
+from gaia.service.sources import catch_up
+from gaia.tools import dates
+from gaia.tools.config import Config, read_settings
+from gaia.tools.errors import GaiaError
+
+if TYPE_CHECKING:
+    from gaia.service.client import Client
+
+
+class Observer:
+    """Hears of what happens on the way to a result."""
+
+    def progress(self, work: str, done: int, total: int) -> None:
+        pass
+
+    def warn(self, message: str) -> None:
+        warnings.warn(message, stacklevel=2)
+
+
+class Reading:
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+        self.data = client.data
+        self.config = read_settings(self.data.config, Config)
+        self.now = dates.now_ms()
+        self._opened: list[Database] = []
+
+    @cached_property
+    def log(self) -> Database:
+        """The ledger, whatever the state of its projections."""
+        if self.data.ledger.exists():
+            self._opened.append(db := database.open_for_reading(self.data.ledger))
+            if database.get_meta(db, "origin"):
+                return db
+        self.client.patient().call(StartDaemon())  # only the daemon may create it
+        self._opened.append(db := database.open_for_reading(self.data.ledger))
+        return db
+
+    @cached_property
+    def db(self) -> Database:
+        """The ledger, with projections that this release can read."""
+        if (database.get_meta(self.log, "projections") or 0) < projections.VERSION:
+            self.client.patient().call(StartDaemon())
+        if (found := database.get_meta(self.log, "projections")) > projections.VERSION:
+            raise database.from_newer_release(f"its tables are version {found}")
+        return self.log
+
+    @cached_property
+    def current(self) -> Database:
+        """The ledger, after whatever is new in the followed sources has been read into it."""
+        db = self.db
+        try:
+            catch_up(self)
+        except (GaiaError, OSError, sqlite3.Error) as error:
+            cause = error if isinstance(error, GaiaError) else database.explain(error, self.data.root)
+            self.client.observer.warn(f"The latest history is missing from this. {cause}")
+        return db
+
+    @cached_property
+    def priced(self) -> Database:
+        attach_prices(self.current, self.data)
+        return self.current
+
+    def zone(self, name: str | None = None) -> tzinfo:
+        if name or not self.config.timezone:
+            return dates.find_zone(name)
+        try:
+            return dates.find_zone(self.config.timezone)
+        except GaiaError as error:
+            raise GaiaError(f"{self.data.config}: timezone: {error.message}", error.hint) from None
+
+    def period(self, since: str | None, until: str | None, zone: tzinfo) -> dates.Period:
+        return dates.parse_period(since, until, zone, self.now)
+
+    def progress(self, work: str) -> Callable[[int, int], None]:
+        return partial(self.client.observer.progress, work)
+
+    def close(self) -> None:
+        for db in self._opened:
+            db.close()
