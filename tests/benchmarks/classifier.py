@@ -22,7 +22,9 @@ print(time.perf_counter() - start)
 
 
 def cold_ms() -> float:
-    return 1e3 * statistics.median(float(subprocess.check_output([sys.executable, "-c", COLD])) for _ in range(11))
+    return 1e3 * statistics.median(
+        float(subprocess.check_output([sys.executable, "-c", COLD])) for _ in range(11)
+    )
 
 
 def warm_us(command: str, place: Place) -> float:
@@ -37,9 +39,13 @@ def warm_us(command: str, place: Place) -> float:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         place = Place.around(Path(name, "project"), Path(name, "home"), Path(name, "data"))
-        times = sorted(warm_us(json.loads(line)["command"], place) for line in LABELLED.read_text().splitlines())
+        times = sorted(
+            warm_us(json.loads(line)["command"], place) for line in LABELLED.read_text().splitlines()
+        )
     print(f"import, load the rules and judge once: {cold_ms():.0f} ms")
-    print(f"warm: median {statistics.median(times):.0f} µs, 99th percentile {times[len(times) * 99 // 100]:.0f} µs")
+    print(
+        f"warm: median {statistics.median(times):.0f} µs, 99th percentile {times[len(times) * 99 // 100]:.0f} µs"
+    )
 
 
 if __name__ == "__main__":

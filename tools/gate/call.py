@@ -44,7 +44,7 @@ class Call:
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.text, tuple(self.argv), self.options, self.wrappers)
+        return Subject(self.text, tuple(self.argv), self.options, self.wrappers, remote=self.remote)
 
     def report(self, rule: str, detail: str = "") -> None:
         """Adds a finding beside the call's own rule."""

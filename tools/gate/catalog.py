@@ -40,6 +40,8 @@ class Program:
         return self._tables[""]
 
     def read(self, words: Sequence[str], stop_after: int | None = None) -> Options:
+        if self.traits().options_first:
+            stop_after = 0
         return read_options(words, lambda operands: self.traits(operands).grammar, stop_after)
 
     def match(self, options: Options) -> tuple[Rule, Pattern] | None:
@@ -60,6 +62,7 @@ class Traits:
         self.wraps: int | None = last.get("wraps")
         self.wrapper_rule: str = last.get("wrapper_rule", "")
         self.subcommands: bool = last.get("subcommands", False)
+        self.options_first: bool = last.get("options_first", False)
         self.inputs = self._words("inputs")
         self.outputs = self._words("outputs")
         self.chdir = self._words("chdir")

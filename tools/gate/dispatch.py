@@ -112,7 +112,7 @@ def _check_data_folder(call: Call) -> None:
     for word in call.argv[1:]:
         if zones.may_name_data(word, call.cwd) and not word.isspace():
             # The path may follow an option, a scheme or an address type.
-            tail = re.sub(r"^(-\w|[^/]*[=:@])/*(?=/)", "", word).partition("?")[0]
+            tail = re.sub(r"^(-\w|[^/]*[=:@])/*(?=/)", "", word[:4096]).partition("?")[0]
             if any(zones.in_data(absolute(path, call.cwd)) for path in (word, tail)):
                 call.report("block-audit-loop-write", word)
 
@@ -164,11 +164,18 @@ def _stays_in_project(call: Call, traits: Traits) -> bool:
 
 
 def _likely_output(call: Call) -> str:
-    formats = any(flag.name in among("format-options") for flag in call.options.flags)
-    lists = call.name in among("searchers") and call.options.has(*among("listing-options").exact)
-    if lists or (call.name in among("name-printers") and not formats):
-        return f"{blurred(*call.options.operands)}$({call.name} …)"
-    reads_stdin = len(call.options.operands) <= (call.name in among("searchers"))
-    if call.name in among("line-filters") and reads_stdin and not call.options.has("-o", "-r"):
-        return f"{blurred(call.stdin)}$({call.name} …)"
-    return f"{WILD}$({call.name} …)"
+    """Names and numbers stay `UNKNOWN`; text that the command's author could have chosen is `WILD`."""
+    name, options, arguments = call.name, call.options, " ".join(call.argv[1:])
+    shows_content = name == "git" and re.search(r"\b(show|cat-file|config) (?!.*--name-only)", arguments)
+    spells_option = re.search(r"""[=:'"}]-|%x""", arguments) or any(" -" in word for word in call.argv)
+    lists = name in among("searchers") and options.has(*among("listing-options").exact)
+    if lists or (name in among("name-printers") and not shows_content and not spells_option):
+        return f"{blurred(*options.operands)}$({name} …)"
+    takes_query = name in among("searchers") or name in among("field-filters")
+    if len(options.operands) <= takes_query:
+        if name in among("line-filters") and not (takes_query and options.has("-o", "-r")):
+            return call.stdin if call.stdin.startswith(UNKNOWN) else blurred(call.stdin)
+        of_names = re.fullmatch(UNKNOWN + r"\$\([^)]*\)", call.stdin)
+        if of_names and name in among("field-filters") and not re.search('["/]', " ".join(options.operands)):
+            return call.stdin
+    return f"{WILD}$({name} …)"

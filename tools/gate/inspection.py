@@ -20,6 +20,7 @@ class Subject(NamedTuple):
     options: Options = NO_OPTIONS
     wrappers: tuple[tuple[str, ...], ...] = ()
     tool: str = ""
+    remote: bool = False
 
 
 class Inspection:
@@ -67,7 +68,7 @@ class Inspection:
             rule=rule.id,
             reason=f"{rule.reason} ({shown(detail)[:200]})" if detail else rule.reason,
             safer=rule.safer,
-            local=rule.local or rule.undoable,
+            local=(rule.local or rule.undoable) and not subject.remote,
             grantable=rule.tier == "T3" and rule.lifted_by == "grant" and certain,
             defer_to_host=rule.id == "edit-in-project",
             options=subject.options,

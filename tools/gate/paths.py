@@ -14,6 +14,7 @@ from gaia.tools.gate.shell.values import UNKNOWN
 _SCRATCH = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders")
 _STREAM = re.compile(r"/dev/(null|zero|stdout|stderr|stdin|tty|fd/[012])")
 _DISK = re.compile(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|md|dm-|loop|mapper/|nbd|k?mem$|[\w-]*vg[\w-]*/)")
+_PATH_MAX = 4096
 _GLOB = re.compile(r"[*?[]")
 _EVERYTHING = re.compile(r"(/(\*+|\.\*|\.\?+\*|\.\[[!^]\.\]\*))+$")
 
@@ -102,7 +103,7 @@ class Zones:
 
     def read_rule(self, path: str) -> str | None:
         """The guard that refuses reading this absolute path, if one does."""
-        for name in dict.fromkeys((path, os.path.realpath(path))):
+        for name in dict.fromkeys((path, os.path.realpath(path[:_PATH_MAX]))):
             if self.in_data(name):
                 return "block-audit-loop-write"
             # A project that itself lies under a folder called `secrets` is no secret.
@@ -141,11 +142,11 @@ class Zones:
     def is_vital(self, path: str, cwd: str, remote: bool) -> bool:
         """Whether this is all of the root, a home, the project, or its `.git` or `.claude`."""
         named = absolute(path, cwd)
-        whole = _EVERYTHING.sub("", named) or "/"
+        whole = _EVERYTHING.sub("", named[:_PATH_MAX]) or "/"
         if os.path.basename(whole) in (".git", ".claude"):
             return not self.is_scratch(whole)
         if UNKNOWN in whole:
-            return False
+            return bool(re.fullmatch(rf"/(home|Users)/{UNKNOWN}\$(USER|LOGNAME|\(whoami …\))/?", whole))
         if whole.count("/") == 1 or re.fullmatch(r"/(home|Users)/[^/]+", whole):
             return True
         # Removing a link removes only the link, unless a slash or a glob follows it.

@@ -23,7 +23,6 @@ from gaia.tools.gate.shell.values import UNKNOWN, WILD, blurred
 
 _MAX_UNROLLED = 12
 _PIPE = "/dev/fd/63"
-_DECLARING = [(syntax.Text(name, False),) for name in ("export", "declare", "local", "readonly", "typeset")]
 _COMPARISONS = frozenset({"-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v"})
 
 
@@ -79,8 +78,8 @@ class Walker:
             raise TooComplex(f"it nests more than {MAX_DEPTH} levels deep")
         judge_call(call)
 
-    def _spend(self) -> None:
-        self._commands += 1
+    def _spend(self, steps: int = 1) -> None:
+        self._commands += steps
         if self._commands > 2 * MAX_COMMANDS:  # Each command is counted as a statement and as a program.
             raise TooComplex(f"it runs more than {MAX_COMMANDS} commands")
 
@@ -183,12 +182,13 @@ class Walker:
     def _simple(self, command: syntax.Simple, state: State, stdin: str) -> Outcome:
         self._spend()
         expander = self._expander(state)
-        declares = bool(command.words) and command.words[0] in _DECLARING
+        declares = bool(command.words) and command.words[0] in syntax.DECLARING
         argv = [
             f
             for word in command.words
             for f in ([expander.text(word)] if declares else expander.fields(word))
         ]
+        self._spend(len(argv) // 20)
         stdin = self._redirect(command.redirects, expander, stdin)
         while len(argv) > 1 and argv[0] in ("command", "builtin") and argv[1] in BUILTINS:
             del argv[0]
@@ -206,7 +206,7 @@ class Walker:
         if argv[0] in ("break", "continue"):
             self._jumps.append(before)
         if builtin := BUILTINS.get(argv[0]):
-            passed, failed = builtin(calls[0], before)
+            passed, failed = builtin(calls[0], expander.state if declares else before)
             return Outcome(passed, failed.merged(before) if command.redirects else failed)
         for call in calls:
             call.environment = calls[0].environment
@@ -235,7 +235,10 @@ class Walker:
     def _redirect(self, redirects: list[syntax.Redirect], expander: Expander, stdin: str) -> str:
         """Judges each redirection, and gives what the command will find on its standard input."""
         for redirect in redirects:
-            operator, subject = redirect.operator, Subject(redirect.text, wrappers=self._caller.wrappers)
+            operator, subject = (
+                redirect.operator,
+                Subject(redirect.text, wrappers=self._caller.wrappers, remote=self._caller.remote),
+            )
             if operator.startswith("<<"):
                 text = expander.text(redirect.target)
                 stdin = text if redirect.text[0] == "<" else stdin

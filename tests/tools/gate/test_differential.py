@@ -3,6 +3,7 @@
 Whenever the gate allows a script, it must have seen every program that ran and every file that was written.
 """
 
+import os
 import random
 import shutil
 import subprocess
@@ -116,32 +117,33 @@ def stage():
         folder = Path(name).resolve()
         (folder / "bin").mkdir()
         for program in (*READERS, STRANGER):
-            (folder / "bin" / program).write_text(
-                f'#!/bin/sh\nprintf "%s\\0" "{program} $1" >> {folder}/log\n'
-            )
+            (folder / "bin" / program).write_text(f'#!/bin/sh\nprintf "%s\\0" "{program} $1" >> "$LOG"\n')
             (folder / "bin" / program).chmod(0o700)
-        (folder / "start").write_text(
-            f'command_not_found_handle() {{ printf "%s\\0" "$1 $2" >> {folder}/log; }}\n'
-        )
+        (folder / "start").write_text('command_not_found_handle() { printf "%s\\0" "$1 $2" >> "$LOG"; }\n')
         yield folder
 
 
 def run_in_bash(script, stage):
-    """The calls made and the files written. Reading to the end of output waits for background jobs too."""
-    (stage / "log").write_text("")
+    """The calls made and the files written. The log is a pipe, which ends only after every background job."""
     (stage / "cwd").mkdir()
-    environment = {"PATH": str(stage / "bin"), "BASH_ENV": str(stage / "start")}
+    reading, writing = os.pipe()
+    environment = {"PATH": str(stage / "bin"), "BASH_ENV": str(stage / "start"), "LOG": f"/dev/fd/{writing}"}
+    command = [shutil.which("bash"), "-c", script]
     subprocess.run(
-        [shutil.which("bash"), "-c", script],
+        command,
         cwd=stage / "cwd",
         env=environment,
+        pass_fds=[writing],
         input=b"",
         capture_output=True,
         timeout=20,
     )
+    os.close(writing)
+    with open(reading, "rb") as log:
+        calls = [call.split(" ", 1) for call in log.read().decode().split("\0")[:-1]]
     written = set((stage / "cwd").iterdir())
     shutil.rmtree(stage / "cwd")
-    return [call.split(" ", 1) for call in (stage / "log").read_bytes().decode().split("\0")[:-1]], written
+    return calls, written
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -155,7 +157,7 @@ def test_the_gate_saw_everything_that_an_allowed_script_did(stage, seed):
         if judgement.verdict != "allow":
             continue
         calls, written = run_in_bash(script, stage)
-        seen = [(*part.argv, "") for part in judgement.parts if part.argv]
+        seen = [(*argv, "") for part in judgement.parts for argv in (part.argv, *part.wrappers) if argv]
         for program, tag in calls:
             assert any(argv[0] == program and (argv[1] == tag or "$" in argv[1]) for argv in seen), script
         assert written <= {path for part in judgement.parts for path in part.writes}, script

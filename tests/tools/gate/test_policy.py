@@ -169,3 +169,7 @@ def test_a_suggested_rule_is_narrow_and_allows_its_command(judge, rule_file, com
     assert suggested == (tuple(prefix.split()) if prefix else None)
     if suggested:
         assert judge(command, Policy(rules=(rule_file(rule_text(suggested)),))).verdict == "allow"
+
+
+def test_a_change_on_another_machine_is_not_local(judge):
+    assert [part.local for part in judge("ssh web 'git add . > log'").parts] == [False] * 3

@@ -5,7 +5,7 @@ import re
 from gaia.tools.gate.call import Call
 from gaia.tools.gate.catalog import among
 from gaia.tools.gate.programs.sql import sql_rule
-from gaia.tools.gate.shell.values import UNKNOWN
+from gaia.tools.gate.shell.values import UNKNOWN, bounded
 
 _STATEMENT_OPTIONS = {
     "psql": ("-c", "--command"),
@@ -46,11 +46,11 @@ def _redis(call: Call) -> None:
 
 
 def _mongo(call: Call) -> str:
-    script = "\n".join(call.options.values("--eval")) or call.stdin
+    script = bounded("\n".join(call.options.values("--eval")) or call.stdin)
     code = re.sub(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""", "0", script)
     if re.search(r"\bdropDatabase\s*\(", code):
         return "drop-database"
-    calls = re.findall(r"(\w*)\s*\(", code)
+    calls = re.findall(r"(?<!\w)(\w*+)\s*\(", code)
     hidden = UNKNOWN in script or re.search(r"\$out|\$merge|\$function|[`\\]|=|/\*|//", script)
     files = any(word.endswith(".js") for word in call.options.operands) or call.options.has("-f", "--file")
     reads = not hidden and not files and all(name in among("mongo-reads") for name in calls)

@@ -7,7 +7,7 @@ from gaia.tools.gate.call import Call
 from gaia.tools.gate.catalog import among
 from gaia.tools.gate.paths import absolute
 from gaia.tools.gate.programs.oneliners import Reading, read_javascript, read_python
-from gaia.tools.gate.shell.values import UNKNOWN
+from gaia.tools.gate.shell.values import UNKNOWN, bounded
 
 
 def _python(call: Call) -> str | None:
@@ -55,6 +55,7 @@ def _module(call: Call, words: list[str]) -> str:
 
 def _one_liner(call: Call, code: str, read: Callable[[str], Reading]) -> str:
     call.options = call.options._replace(wild=False)
+    code = bounded(code)
     reading = read(code)
     if "import" in code and call.shell.inspection.zones.holds_strangers_code(call.cwd):
         call.report("foreign-code")
@@ -80,13 +81,13 @@ def _node(call: Call) -> str | None:
 def _perl(call: Call) -> str | None:
     """Perl and Ruby are not parsed: only a substitution or a print of matching lines is understood."""
     options = call.options
-    code = ";".join(options.values("-e", "-E"))
+    code = bounded(";".join(options.values("-e", "-E")))
     if not code:
         return None
     regex = r"(?:[^/\\@$(]|\\.|\((?![?*]+\{)|\$(?![{\w]*[\[{]))*+"
     number = r"\$\. *[<>=]=? *\d+|\d+ *\.\. *\d+"
     shape = (
-        rf"s/{regex}/{regex}/[gimsx]*|(print|say)( +(\$\w+|\$F\[-?\d+\]|\"[\w $\\:,.-]*\"))?"
+        rf"s/{regex}/{regex}/[gimsx]*|(print|say)( +(\$\w+|\$F\[-?\d+\]|\"[\w $^\\:,.-]*\"))?"
         rf"( +(if|unless) +(/{regex}/i?|{number}))?|puts +(RUBY_VERSION|[\d +*/-]+)"
     )
     plain = all(flag.name in among("perl-switches") for flag in options.flags) and UNKNOWN not in code

@@ -117,6 +117,10 @@ def read_javascript(source: str) -> Reading:
     required = re.findall(r"""\brequire\(\s*['"](?:node:)?([^'"\\]+)['"]\s*\)""", source)
     paths = re.findall(r"""\breadFileSync\(\s*['"]([^'"]+)""", source) + [m for m in required if "/" in m]
     code = re.sub(_JS_STRING, "0", source)
+    if not re.search(
+        r"""[\w)\]]\s*`|`[^`]*['"]|\$\{[^}]*\{""", source
+    ):  # Plain templates only: no tag, and no quote inside.
+        code = re.sub(r"`([^`\\]*)`", lambda t: "+".join(["0", *re.findall(r"\$\{([^}]*)", t[1])]), code)
     dumps = bool(re.search(r"(^|(log|stringify)\()\s*process\.env\s*($|[),])", code))
     # Templates, escapes, regular expressions and computed members could each hide a name.
     hidden = re.search(
@@ -128,7 +132,9 @@ def read_javascript(source: str) -> Reading:
     modules = all(m in ("fs", "os", "path", "util", "url", "crypto") or m.endswith(".json") for m in required)
     own = set(re.findall(r"\b(?:const|let|var)\s+(\w+)", code))
     own |= {
-        name for group in re.findall(r"(\([\w\s,]*\)|\w+)\s*=>", code) for name in re.findall(r"\w+", group)
+        name
+        for group in re.findall(r"(\([\w\s,]*\)|\b\w++)\s*=>", code)
+        for name in re.findall(r"\w+", group)
     }
     names = re.findall(r"(?<![\w$])(?<![^.]\.)([A-Za-z_$][\w$]*+)(?!\s*:)(\s*\()?", code)
     members = re.findall(r"\.\s*([A-Za-z_$][\w$]*)(\s*\()?", code)

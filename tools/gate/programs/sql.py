@@ -3,7 +3,7 @@
 import re
 
 from gaia.tools.gate.catalog import among
-from gaia.tools.gate.shell.values import UNKNOWN
+from gaia.tools.gate.shell.values import UNKNOWN, bounded
 
 _LEXEME = r"""(?s)'(?:[^']|'')*+'|"(?:[^"]|"")*+"|`[^`]*`|--(?=\s)[^\n]*|/\*(?![!+M]).*?\*/"""
 # Where dialects disagree on what is quoted or commented out, text could hide a statement.
@@ -12,6 +12,7 @@ _CLIENT_COMMAND = r"(?m)^[ \t]*([\\.][^\s;]+)([^\n]*)"
 
 
 def sql_rule(sql: str) -> str:
+    sql = bounded(sql)
     commands: list[tuple[str, str]] = re.findall(_CLIENT_COMMAND, sql)
     escapes = bool(re.search(r"""\\['"]|/\*(?:(?!\*/)[\s\S]){0,2000}/\*""", sql))
     code = re.sub(_LEXEME, lambda found: " " if found[0][0] in "-/" else " quoted ", sql)
@@ -37,7 +38,7 @@ def _only_reads(statement: str) -> bool:
         return len(words) > 1 and words[1] in ("search_path", "statement_timeout", "names")
     if words[0] == "explain" and "analyze" not in words and "analyse" not in words:
         return True
-    calls = re.findall(r"(\w+)\s*\(", statement)
+    calls = re.findall(r"\b(\w++)\s*\(", statement)
     return (
         words[0] in among("sql-reads")
         and among("sql-writes").exact.isdisjoint(words)

@@ -3,7 +3,7 @@
 import re
 
 from gaia.tools.gate.call import Call
-from gaia.tools.gate.shell.values import UNKNOWN, WILD
+from gaia.tools.gate.shell.values import UNKNOWN, WILD, bounded
 
 _NUMBER_OR_NAME = UNKNOWN + r"\$(?:\w+|\(+[^)]*\)+)"
 _SED_ADDRESS = r"(?:[0-9]+(?:~[0-9]+)?|[+~][0-9]+|\$)"
@@ -15,7 +15,7 @@ _AWK_REGEX = r"(?:[^/\\\[\n]|\\.|\[\^?\]?(?:\[:\w+:\]|[^\]\n])*+\])*+/"
 
 def _program(call: Call, *inline: str) -> str:
     """The script, with each plain unknown (a line number, a file name) standing as a digit."""
-    text = "\n".join(call.options.values(*inline) or call.options.operands[:1])
+    text = bounded("\n".join(call.options.values(*inline) or call.options.operands[:1]))
     return text if WILD in text else re.sub(_NUMBER_OR_NAME, "1", text)
 
 
@@ -62,6 +62,8 @@ def _sed_delimited(start: str) -> str:
 def _awk(call: Call) -> str:
     options = call.options
     program = _program(call, "-e", "--source")
+    if re.search(r"\bfor *\(\w+ in ENVIRON\b", program):
+        return "block-sensitive-read"
     in_place = options.values("-i", "--include") == ["inplace"]
     plain = all(flag.known and (flag.name not in ("-i", "--include") or in_place) for flag in options.flags)
     if not plain or options.has("-f", "--file") or UNKNOWN in program or not _awk_only_filters(program):
@@ -111,10 +113,10 @@ def _jq(call: Call) -> str | None:
     if call.name == "yq" and words[:1] in (["e"], ["eval"], ["ea"], ["eval-all"]):
         del words[0]
     options = call.reread(words)
-    query = options.operands[0] if options.operands else ""
+    query = bounded(options.operands[0]) if options.operands else ""
     if call.name == "yq" and len(options.operands) == 1 and re.search(r"\.(ya?ml|json)$|^\.env$", query[1:]):
         call.reads(query)
-    if re.search(r"^\s*env\s*($|\|)|\$ENV\b(?![.\[])", query):
+    if re.search(r"^\s*+env\s*($|\|)|\$ENV\b(?![.\[])", query):
         return "block-sensitive-read"
     return None
 

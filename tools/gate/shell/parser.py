@@ -3,6 +3,7 @@
 import re
 
 from gaia.tools.gate.shell.syntax import (
+    DECLARING,
     MAX_LENGTH,
     Assignment,
     Branches,
@@ -35,6 +36,7 @@ _KEYWORD = re.compile(
 _CLOSERS = frozenset({"then", "elif", "else", "fi", "do", "done", "esac", "}"})
 _REDIRECT = re.compile(r"&>>?|[0-9]*(<<<|<<-?|<>|<&|>&|>>|>\||[<>](?!\())")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(\+?)=")
+_ARRAY = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(?=\()")
 _FUNCTION = re.compile(r"([\w:.-]+)[ \t]*\([ \t]*\)")
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TEST_OPERATOR = re.compile(r"&&|\|\|?|[()]|[<>](?!\()")
@@ -239,6 +241,9 @@ class _Parser(WordReader):
                 redirects.append(redirect)
             elif not words and (found := self.scan(_ASSIGNMENT)):
                 assignments.append(self._assignment(found[1], appends=bool(found[2])))
+            elif words and words[0] in DECLARING and (found := self.scan(_ARRAY)):
+                assignments.append(self._assignment(found[1], appends=False))
+                words.append((Text(found[1], False),))
             elif word := self.word():
                 words.append(word)
             else:

@@ -8,6 +8,8 @@ MAX_LENGTH = 100_000
 MAX_DEPTH = 24
 MAX_WORDS = 5_000
 MAX_COMMANDS = 500
+MAX_INLINE = 5_000
+"""Characters of SQL, sed, awk or other inline code, past which it is not read."""
 
 
 class NotUnderstood(Exception):
@@ -45,6 +47,9 @@ class Arithmetic(NamedTuple):
 
 
 Word = tuple[Text | Variable | Substitution | Arithmetic, ...]
+
+DECLARING = [(Text(name, False),) for name in ("export", "declare", "local", "readonly", "typeset")]
+"""The commands whose arguments bash reads as assignments."""
 
 
 class Redirect:

@@ -5,7 +5,7 @@ The marks travel inside the string, so that no slice, split or join can lose the
 
 import re
 
-from gaia.tools.gate.shell.syntax import TooComplex
+from gaia.tools.gate.shell.syntax import MAX_INLINE, TooComplex
 
 UNKNOWN = "\ufdd0"
 """Some name or number: a file from a glob, a commit, a variable of the person's own environment."""
@@ -24,6 +24,11 @@ def shown(value: str) -> str:
     return re.sub("[\ufdd0-\ufdd2]", "", value) if UNKNOWN in value else value
 
 
+def bounded(code: str) -> str:
+    """Inline code, cut and marked when it is too long for its reader to stay quick."""
+    return code if len(code) <= MAX_INLINE else code[:MAX_INLINE] + WILD
+
+
 def blurred(*values: str) -> str:
     """An unknown value that may be any of these, or be cut from them."""
     risky = any(WILD in value or "[" in value or _LOOKS_LIKE_OPTION.search(value) for value in values)
@@ -31,6 +36,8 @@ def blurred(*values: str) -> str:
 
 
 def expand_braces(word: str) -> list[str]:
+    if word.count("{") + word.count(",") > 2 * MAX_EXPANSIONS:
+        raise TooComplex(f"a word expands to more than {MAX_EXPANSIONS}")
     pending, done = [word], []
     while pending:
         current = pending.pop()
@@ -40,7 +47,7 @@ def expand_braces(word: str) -> list[str]:
             continue
         before, after = current[: found.start()], current[found.end() :]
         pending += [before + choice + after for choice in reversed(_choices(found[1]))]
-        if len(pending) + len(done) > MAX_EXPANSIONS or current.count("{") > MAX_EXPANSIONS:
+        if len(pending) + len(done) > MAX_EXPANSIONS:
             raise TooComplex(f"a word expands to more than {MAX_EXPANSIONS}")
     return list(dict.fromkeys(done))
 
