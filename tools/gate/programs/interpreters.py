@@ -61,6 +61,10 @@ def _one_liner(call: Call, code: str, read: Callable[[str], Reading]) -> str:
         call.report("foreign-code")
     for path in reading.paths:
         call.reads(path.replace("~", call.shell.inspection.zones.home, path.startswith("~")))
+    if re.search(r"\b(environ|getenv|env)\b", code):
+        for name in re.findall(r"\b[A-Z][A-Z0-9_]+\b", code):
+            if name in among("secret-variables"):
+                call.report("print-secret", name)
     if reading.dumps_environment:
         return "block-sensitive-read"
     return "inline-read" if reading.only_reads and UNKNOWN not in code else "inline-code"

@@ -8,7 +8,9 @@ from gaia.tools.gate.shell.values import UNKNOWN, WILD, bounded
 _NUMBER_OR_NAME = UNKNOWN + r"\$(?:\w+|\(+[^)]*\)+)"
 _SED_ADDRESS = r"(?:[0-9]+(?:~[0-9]+)?|[+~][0-9]+|\$)"
 _SED_FLAGS = r"[gpiImM0-9]*(?=[\s;}]|$)"
-_SED_PLAIN = r"[\s;{}!,=dDgGhHnNpPxzF]|[lqQ] *[0-9]*|[:btT] *[\w.-]*|#[^\n]*|[aic](?:[^\n\\]|\\[\s\S])*"
+_SED_PLAIN = (
+    r"[\s;{}!,=dDgGhHnNpPxzF]|[lqQ] *[0-9]*|[:btT] *[\w.-]*+(?![^\s;}])|#[^\n]*|[aic](?:[^\n\\]|\\[\s\S])*"
+)
 _AWK_TOKEN = r"""\s*?(\n|"(?:[^"\\\n]|\\.)*"|#[^\n]*|[\w.]+|\|\||&&|\+\+|--|>[>=]?|\\\n|\S)"""
 _AWK_REGEX = r"(?:[^/\\\[\n]|\\.|\[\^?\]?(?:\[:\w+:\]|[^\]\n])*+\])*+/"
 
@@ -76,6 +78,7 @@ def _awk_only_filters(program: str) -> bool:
     program = re.sub(r'>\s*"/dev/std(err|out)"(?=\s*[;}\n])', "", program)
     at, depth, previous = 0, 0, ";"
     printing_at: int | None = None
+    condition_at: int | None = None
     while found := tokens.match(program, at):
         token, at = found[1], found.end()
         follows_value = (
@@ -98,6 +101,10 @@ def _awk_only_filters(program: str) -> bool:
         elif token in (";", "}") or (token == "\n" and previous not in (",", "&&", "||", "?", ":")):
             printing_at = None
         depth += (token in ("(", "[")) - (token in (")", "]"))
+        if token in ("if", "while", "for"):
+            condition_at = depth
+        elif token == ")" and depth == condition_at:  # A statement follows, so a slash starts a regex.
+            token, condition_at = ";", None
         if token[0] not in "#\\" and (token != "\n" or printing_at is None):
             previous = token
     return True
