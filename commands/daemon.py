@@ -28,7 +28,7 @@ def status(as_json: Json = False) -> None:
 @daemon.command(epilog=example("gaia daemon stop"))
 def stop(as_json: Json = False) -> None:
     """Stop the daemon, and return when it has gone."""
-    show(stop_and_wait(Client(DataDir.find())), as_json, _print_status)
+    show(stop_and_wait(Client(DataDir.find())), as_json, lambda _: say("The daemon is stopped."))
 
 
 @app.command(epilog=example("gaia paths"))

@@ -16,7 +16,7 @@ def look_at(reading: "Reading", folders: Iterable[str]) -> Survey:
 
 
 def unread(reading: "Reading", found: Survey) -> list[TranscriptFile]:
-    stamps = cursors.stamps(reading.db)
+    stamps = cursors.stamps(reading.db) if reading.data.ledger.exists() else {}
     return [file for file in found.files if stamps.get(file.key) != file.stamp]
 
 
@@ -26,4 +26,4 @@ def catch_up(reading: "Reading") -> None:
         from gaia.service.importing import import_files
 
         with reading.data.lock("import"):
-            import_files(reading, found)
+            import_files(reading, unread(reading, found))

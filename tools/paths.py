@@ -93,6 +93,14 @@ class DataDir:
         finally:
             os.close(descriptor)
 
+    def is_locked(self, work: str) -> bool:
+        with open(self.root / f".{work}.lock", "a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
 
 def absolute(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))

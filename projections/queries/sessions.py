@@ -91,7 +91,7 @@ def list_sessions(
                        group_concat(DISTINCT iif(cost_usd IS NULL, model, NULL)) AS unpriced
                 FROM priced_requests GROUP BY 1
             ) USING (session_id)
-            WHERE {where} ORDER BY {"cost_usd" if order == "cost" else "ended_ms"} DESC, session_id LIMIT ?""",
+            WHERE {where} ORDER BY {"cost_usd" if order == "cost" else "started_ms"} DESC, session_id LIMIT ?""",
         (*where.values, limit or -1),
     )
     return [

@@ -9,6 +9,7 @@ import watchfiles
 
 from gaia.service.daemon.workers import Workers
 from gaia.tools.errors import GaiaError
+from gaia.tools.paths import DataDir
 
 _PAUSE_SECONDS = 0.5
 _RECHECK_MS = 1000
@@ -17,7 +18,8 @@ logger = logging.getLogger("gaia")
 
 
 class Follower:
-    def __init__(self, workers: Workers, folders: Callable[[], list[str]]) -> None:
+    def __init__(self, data: DataDir, workers: Workers, folders: Callable[[], list[str]]) -> None:
+        self._data = data
         self._workers = workers
         self._folders = folders
         self._due = asyncio.Event()
@@ -27,10 +29,12 @@ class Follower:
 
     async def _read_when_due(self) -> None:
         while await self._due.wait():
-            self._due.clear()
             try:
-                await self._workers.run("follow")
-            except GaiaError as error:
+                if not self._data.is_locked("import"):  # or a worker would only wait for that import
+                    self._due.clear()
+                    await self._workers.run("follow")
+            except (GaiaError, OSError) as error:
+                self._due.clear()
                 logger.warning("The sources could not be read: %s", error)
             await asyncio.sleep(_PAUSE_SECONDS)
 

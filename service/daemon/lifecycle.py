@@ -49,7 +49,7 @@ class Daemon:
         self.started = self._last_active = time.monotonic()
         self.rebuilding = asyncio.Lock()
         self._workers = Workers(data)
-        self._follower = Follower(self._workers, self._followed_folders)
+        self._follower = Follower(data, self._workers, self._followed_folders)
         self._in_flight = 0
         self._fault: GaiaError | None = None
         self._stopping = asyncio.Event()

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,7 @@ from gaia.service.reading import Reading
 from gaia.tools.errors import GaiaError, NotFound, Refused
 from gaia.tools.paths import absolute
 from gaia.tools.transcripts.facts import Tally
-from gaia.tools.transcripts.survey import HOST, default_folders
+from gaia.tools.transcripts.survey import default_folders
 
 if TYPE_CHECKING:
     from gaia.service.daemon.writer import Writing
@@ -85,18 +84,21 @@ class RegisterSource(Request[None]):
 
 @dataclass(frozen=True)
 class AppendImported(Request[int]):
-    """Sent as lines, five to an event: JSON inside JSON would be escaped and parsed all over again."""
+    """Events travel as lines, five to each: JSON inside JSON would be escaped and parsed all over again."""
 
-    events: list[Sealed]
+    lines: bytes
     cursors: list[tuple[str, str, str]]
 
+    def events(self) -> list[Sealed]:
+        return [*zip(*[iter(self.lines.split(b"\n"))] * 5, strict=False)]
+
     def to_wire(self) -> bytes:
-        return b"\n".join((to_json(self.cursors), *chain.from_iterable(self.events)))
+        return b"%s\n%s" % (to_json(self.cursors), self.lines)
 
     @classmethod
     def from_wire(cls, body: bytes) -> "AppendImported":
-        saved, *lines = body.split(b"\n")
-        return cls([*zip(*[iter(lines)] * 5, strict=False)], _CURSORS.validate_json(saved))
+        saved, _, lines = body.partition(b"\n")
+        return cls(lines, _CURSORS.validate_json(saved))
 
 
 @reads("import")
@@ -142,14 +144,15 @@ def register_source(request: RegisterSource, writing: "Writing") -> None:
 
 @writes("sources/append", public=False)
 def append_imported(request: AppendImported, writing: "Writing") -> int:
-    for topic in {event[0] for event in request.events}:
+    events = request.events()
+    for topic in {event[0] for event in events}:
         if not topic.startswith(_IMPORTED):
             raise Refused(
                 f"Events of the topic {topic!r} cannot be imported.", "Use the operation that decides them."
             )
     cursors.save(writing.db, request.cursors)
     try:
-        return len(writing.append_sealed(request.events))
+        return len(writing.append_sealed(events))
     except ValueError as error:
         raise Refused(f"An imported event is malformed: {error}", "Import with: gaia import") from None
 
@@ -164,11 +167,8 @@ def _import(reading: Reading, folders: list[Path], session: str | None = None) -
         if not found.files or not session.strip():
             raise NotFound(f"No transcript in {', '.join(paths)} is of session {session!r}.", "Check the id.")
     with reading.data.lock("import"):  # taken first, or the daemon would follow the source and read it all
-        before = _counts(reading)
-        if session is None:
-            for path in paths:
-                reading.client.call(RegisterSource(HOST, path))
-        tally = import_files(reading, found)
+        before = _counts(reading) if reading.data.ledger.exists() else (0, 0)
+        tally = import_files(reading, sources.unread(reading, found), paths if session is None else ())
         sessions, requests = _counts(reading)
     tally.unreadable += found.unreadable
     new = sessions - before[0], requests - before[1]
@@ -197,7 +197,9 @@ def _unpriced(reading: Reading) -> list[str]:
 
 def _found_folders(reading: Reading) -> list[Path]:
     usual = default_folders(os.environ)
-    candidates = dict.fromkeys([*map(os.path.realpath, usual), *followed(reading.db)])
+    candidates = dict.fromkeys(
+        [*map(os.path.realpath, usual), *(followed(reading.db) if reading.data.ledger.exists() else ())]
+    )
     if found := [Path(folder) for folder in candidates if os.path.isdir(folder)]:
         return found
     raise NotFound(

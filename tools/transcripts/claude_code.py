@@ -11,7 +11,7 @@ from gaia.tools.dates import END_OF_TIME
 from gaia.tools.projects import is_excluded
 from gaia.tools.shorten import keep_ends
 from gaia.tools.transcripts import claude_content as content
-from gaia.tools.transcripts.claude_usage import request_in, tokens_in
+from gaia.tools.transcripts.claude_usage import completes, request_in, tokens_in
 from gaia.tools.transcripts.facts import Fact, Json, Tally
 from gaia.tools.transcripts.survey import HOST
 
@@ -54,13 +54,17 @@ class Transcript:
         self._own_agent = path.stem.removeprefix("agent-") if path.stem.startswith("agent-") else None
         folders = path.parts[:-1]
         self._own_session = folders[folders.index("subagents") - 1] if "subagents" in folders else path.stem
-        self._facts: list[Fact] = []
+        self.facts: list[Fact] = []
         self._context: tuple[object, ...] = ()
         self._copied = False
         self._last_usage: tuple[object, ...] = ()
+        self._open_request: Json | None = None
 
-    def read(self, line: Json) -> list[Fact]:
-        self._facts = []
+    def take_facts(self) -> list[Fact]:
+        facts, self.facts, self._open_request = self.facts, [], None
+        return facts
+
+    def read(self, line: Json) -> None:
         match line.get("type"):
             case "user" | "assistant":
                 self._conversation(line, line)
@@ -74,16 +78,14 @@ class Transcript:
                 self._title(line, kind)
             case _:
                 self._bookkeeping(line)
-        return self._facts
 
-    def describe_agent(self, meta: Json) -> list[Fact]:
+    def describe_agent(self, meta: Json) -> None:
         """What the `.meta.json` beside a subagent's transcript says of it."""
-        memory, self._facts = self.memory, []
+        memory = self.memory
         if meta and memory.session and memory.agent and not memory.excluded:
             common = {"at": memory.opened_at or memory.at, "session": memory.session}
             name, call = _label(meta.get("agentType")), _label(meta.get("toolUseId"))
             self._identify(common, memory.agent, name, call, _label(meta.get("description")))
-        return self._facts
 
     def _bookkeeping(self, line: Json) -> None:
         self._tally.bookkeeping_lines += 1
@@ -176,7 +178,6 @@ class Transcript:
         for block in blocks:
             if block.get("type") == "tool_use":
                 self._tool_call(line, block, common, actor)
-        # Each block of a response repeats its usage. The first test is the quick one; the second is saved.
         raw = (
             message.get("id"),
             line.get("requestId"),
@@ -184,12 +185,10 @@ class Transcript:
             common["agent_id"],
             self._context,
         )
-        if raw != self._last_usage and (request := request_in(message, line, common["session"])):
+        if raw != self._last_usage:  # each block of a response repeats its usage
             self._last_usage = raw
-            seen = [request, common["session"], common["agent_id"], common["copied"]]
-            if seen != self.memory.last_request:
-                self.memory.last_request = seen
-                self._add("usage.observed", common, actor, branch=branch, **request)
+            if request := request_in(message, line, common["session"]):
+                self._usage(request, common, actor, branch)
         if (
             self._own_agent
             and (name := _label(line.get("attributionAgent")))
@@ -197,6 +196,20 @@ class Transcript:
         ):
             self.memory.agent_name = name
             self._identify(common, common["agent_id"], name, None)
+
+    def _usage(self, request: Json, common: Json, actor: str, branch: str | None) -> None:
+        seen, earlier = (
+            [request, common["session"], common["agent_id"], common["copied"]],
+            self.memory.last_request,
+        )
+        self.memory.last_request = seen
+        if self._open_request and seen[1:] == earlier[1:] and completes(request, earlier[0]):
+            self._open_request.update(
+                request
+            )  # a placeholder that nobody has seen yet needs no event of its own
+        elif seen != earlier:
+            self._add("usage.observed", common, actor, branch=branch, **request)
+            self._open_request = self.facts[-1][2]
 
     def _tool_call(self, line: Json, block: Json, common: Json, actor: str) -> None:
         call = self._call_id(_label(block.get("id")) or _line_id(line), is_new=True)
@@ -217,16 +230,16 @@ class Transcript:
                 self._tool_result(line, block, common)
         if isinstance(detail := line.get("toolUseResult"), dict) and (agent := _label(detail.get("agentId"))):
             self._agent_result(detail, blocks, common, agent)
-        if not (text := content.text_of(blocks)) or text.isspace():
-            return
-        if line.get("isMeta") or line.get("isCompactSummary") or content.is_from_host(text):
-            self._message(line, common, "system", _HOST_ACTOR, text)
-        elif common["agent_id"]:
-            self._link_by_prompt(text, common)
-            self._message(line, common, "user", "agent:main", text)
-        else:
+        is_meta = bool(line.get("isMeta") or line.get("isCompactSummary"))
+        added, typed = content.split_by_author(blocks, is_meta)
+        if added:
+            self._message(line, common, "system", _HOST_ACTOR, added, "/host" if typed else "")
+        if typed and common["agent_id"]:
+            self._link_by_prompt(typed, common)
+            self._message(line, common, "user", "agent:main", typed)
+        elif typed:
             prompt = _label(line.get("turnPromptId") or line.get("promptId"))
-            self._message(line, common, "user", "person", content.as_typed(text), prompt_id=prompt)
+            self._message(line, common, "user", "person", content.as_typed(typed), prompt_id=prompt)
 
     def _tool_result(self, line: Json, block: Json, common: Json) -> None:
         call = self._call_id(_label(block.get("tool_use_id")) or _line_id(line), is_new=False)
@@ -289,8 +302,8 @@ class Transcript:
             "session.titled", common, _HOST_ACTOR, source=source, serial=memory.titles, leaf=leaf, title=title
         )
 
-    def _message(self, line: Json, common: Json, role: str, actor: str, text: str, **more: Any) -> None:
-        own, parent = _line_id(line), _label(line.get("parentUuid"))
+    def _message(self, line: Json, common: Json, role: str, actor: str, text: str, part: str = "", **more: Any) -> None:
+        own, parent = _line_id(line) + part, _label(line.get("parentUuid"))
         self._add("message.sent", common, actor, message_id=own, cause=parent, role=role, text=text, **more)
 
     def _identify(
@@ -309,7 +322,7 @@ class Transcript:
         return label if uses <= 1 else f"{label}#{uses}"
 
     def _add(self, kind: str, common: Json, actor: str, **fields: Any) -> None:
-        self._facts.append((common["at"], kind, {**common, "actor": actor, **fields}))
+        self.facts.append((common["at"], kind, {**common, "actor": actor, **fields}))
 
 
 def _mirrors_agent(data: Any) -> bool:

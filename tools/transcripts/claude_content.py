@@ -7,7 +7,7 @@ from gaia.tools.transcripts.facts import Json
 
 # The host files these under `user`, though no person typed them.
 _HOST_TEXT = re.compile(
-    r"\s*(<(task-notification|agent-message|local-command-|system-reminder|bash-std|teammate-message)"
+    r"\s*(<(task-notification|agent-message|local-command-|system-reminder|bash-std|teammate-message|ide_)"
     r"|\[Request interrupted by user)"
 )
 _COMMAND = re.compile(r"<command-name>([^<]{1,200})</command-name>")
@@ -36,6 +36,15 @@ def text_of(content: Any) -> str:
         elif kind in ("image", "document"):
             pieces.append(f"[{kind}]")
     return "\n\n".join(pieces)
+
+
+def split_by_author(blocks: list[Json], is_meta: bool) -> tuple[str, str]:
+    """What the host added to a `user` line, and what the person or the dispatching agent wrote."""
+    texts = [text for block in blocks if block.get("type") != "tool_result" and (text := text_of([block])).strip()]
+    if not texts:
+        return "", ""
+    added = [text for text in texts if is_meta or is_from_host(text)]
+    return "\n\n".join(added), "\n\n".join(text for text in texts if not (is_meta or is_from_host(text)))
 
 
 def is_from_host(text: str) -> bool:

@@ -43,6 +43,14 @@ def tokens_in(usage: Json) -> Json:
     }
 
 
+def completes(request: Json, earlier: Json) -> bool:
+    """Whether this is the same request with more output, which makes the earlier report worthless (rule 4)."""
+    return bool(
+        request["request_id"] == earlier["request_id"]
+        and request["tokens"]["output"] > earlier["tokens"]["output"]
+    )
+
+
 def _request_id(message: Json, line: Json, session: str, tokens: Json) -> str:
     """A gateway may give every response one short label, which identifies nothing (rule 3)."""
     given = message.get("id")

@@ -57,24 +57,24 @@ class FileReader:
             transcript = Transcript(path, memory, self._settings, self.tally, file.modified_ns // 1_000_000)
             if is_utf16(opened):  # no host appends to such a copy, so it needs no offset
                 for record in read_utf16_records(opened, self.tally):
-                    yield from transcript.read(record)
+                    transcript.read(record)
+                    yield from transcript.take_facts()
                 yield memory.at, CURSOR, {"key": file.key, "stamp": file.stamp, "state": ""}
                 return
         counted, chunk_bytes, is_done = 0, 1, False  # a small first chunk: all of a session's wait in memory
         while not is_done:
-            facts: list[Fact] = []
             with path.open("rb", buffering=256 * 1024) as opened:
                 stop, is_done = offset + chunk_bytes, True
                 for offset, records in read_records(opened, offset, self.tally):  # noqa: B020
                     for record in records:
-                        facts += transcript.read(record)
-                    if offset >= stop and (facts or offset >= stop + _CHUNK_BYTES):
+                        transcript.read(record)
+                    if offset >= stop and (transcript.facts or offset >= stop + _CHUNK_BYTES):
                         is_done = False
                         break
                 if is_done:
-                    facts += transcript.describe_agent(_read_meta(path))
+                    transcript.describe_agent(_read_meta(path))
                 state = {"offset": offset, "ending": self._ending(opened, offset), "memory": vars(memory)}
-            yield from facts
+            yield from transcript.take_facts()
             saved = orjson.dumps(state).decode()
             yield memory.at, CURSOR, {"key": file.key, "stamp": file.stamp if is_done else "", "state": saved}
             self.bytes_done += offset - counted

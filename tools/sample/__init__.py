@@ -1,0 +1,1 @@
+"""A made-up history for the demo."""
