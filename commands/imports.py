@@ -71,8 +71,6 @@ def trouble_in(summary: ImportSummary) -> list[str]:
     )
     lines = [text.format(count(number, noun)) for number, text, noun in counted if number]
     lines += [f"Could not read {problem}." for problem in read.unreadable]
-    if summary.unpriced_models:
-        lines.append(f"No price is known for {', '.join(summary.unpriced_models)}. Add one in prices.toml.")
     return lines
 
 

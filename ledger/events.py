@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -55,12 +55,8 @@ class SessionEvent(Event):
         return 2 * self.copied + (self.agent_id is not None)
 
 
-class Record(NamedTuple):
-    """An event at its place in the log."""
-
-    position: int
-    event: Event
-
+Record = tuple[int, Event]
+"""An event at its position in the log."""
 
 E = TypeVar("E", bound=Event)
 

@@ -40,14 +40,13 @@ class Frontier:
 
     def add(self, leaf: bytes) -> bytes:
         """Returns the new leaf's row."""
-        self.size += 1
-        row = top = leaf
-        pairs = self.size
+        roots, row, top = self._roots, leaf, leaf
+        self.size = pairs = self.size + 1
         while not pairs & 1:
-            top = node_hash(self._roots.pop(), top)
+            top = node_hash(roots.pop(), top)
             row += top
             pairs >>= 1
-        self._roots.append(top)
+        roots.append(top)
         return row
 
     def root(self) -> bytes:

@@ -105,7 +105,7 @@ class Store:
             # sqlite3 looks for an adapter for each `bytes` that it binds, and for none for a `bytearray`.
             stored.append((stream, version, name, bytearray(state)))
             hashes.append((frontier.size, bytearray(row)))
-            records.append(Record(frontier.size, event))
+            records.append((frontier.size, event))
             if body:
                 bodies.append((frontier.size, bytearray.fromhex(salt.decode()), bytearray(body)))
         self.db.executemany(self._recorder.insert_events_statement, stored)
@@ -120,9 +120,7 @@ class Store:
         wanted = orjson.dumps([row.id for row in rows if row.topic not in textless]).decode()
         query = "SELECT position, CAST(body AS BLOB) FROM bodies WHERE position IN (SELECT value FROM json_each(?))"
         bodies = dict(self.db.execute(query, (wanted,)))
-        return [
-            Record(row.id, to_event(row.topic, row.state, bodies.get(row.id), self._topics)) for row in rows
-        ]
+        return [(row.id, to_event(row.topic, row.state, bodies.get(row.id), self._topics)) for row in rows]
 
     def _store_keys(self, events: Sequence[Sealed]) -> dict[bytes, bool]:
         """Returns those that were not there before."""

@@ -16,9 +16,6 @@ class Tokens(Value):
     cache_write: Count = 0
     cache_write_1h: Count = 0  # the part of `cache_write` that is kept for an hour
 
-    def figures(self) -> tuple[int, int, int, int, int]:
-        return self.input, self.output, self.cache_read, self.cache_write, self.cache_write_1h
-
 
 class Iteration(Value):
     """Work inside a request that its own figures leave out: an advisor's answer, or a compaction."""

@@ -49,7 +49,7 @@ def bring_up_to_date(store: Store) -> None:
 def replay(source: Store, target: Database, after: int, stop: int, progress: Progress | None = None) -> None:
     while records := source.read(after, _REPLAY_BATCH, stop):
         project(target, records)
-        after = records[-1].position
+        after = records[-1][0]
         if progress:
             progress(after, stop)
 

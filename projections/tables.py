@@ -1,5 +1,6 @@
 """What a projection is made of: tables, and a function that applies a batch of records to them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -31,10 +32,10 @@ class Batch:
     """Consecutive records. A projection gives the same rows wherever the log is cut into batches."""
 
     def __init__(self, records: Sequence[Record]) -> None:
-        self.end = records[-1].position
-        self._by_kind: dict[type[Event], list[Any]] = {}
+        self.end = records[-1][0]
+        self._by_kind: dict[type[Event], list[Any]] = defaultdict(list)
         for record in records:
-            self._by_kind.setdefault(type(record.event), []).append(record)
+            self._by_kind[type(record[1])].append(record)
 
     def of(self, *kinds: type[E]) -> list[tuple[int, E]]:
         """The records of these kinds, in order."""

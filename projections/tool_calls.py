@@ -13,37 +13,39 @@ TABLE = Table(
     ("(at_ms) WHERE at_ms IS NOT NULL", "(changed)"),
 )
 
-_CALLED = """
-    INSERT INTO tool_calls (call_id, session_id, position, agent_id, at_ms, tool, claim, changed)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-    SET position = excluded.position, agent_id = excluded.agent_id, at_ms = excluded.at_ms, tool = excluded.tool,
-        claim = excluded.claim, changed = excluded.changed
-    WHERE position IS NULL OR excluded.claim < claim
-"""
-_RETURNED = """
-    INSERT INTO tool_calls (call_id, session_id, result_position, ended_ms, outcome, permission_source, changed)
-    VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-    SET result_position = excluded.result_position, ended_ms = excluded.ended_ms, outcome = excluded.outcome,
-        permission_source = excluded.permission_source, changed = excluded.changed
-    WHERE result_position IS NULL
+_NO_RESULT = (None, None, None, None)
+
+# The call with the lowest claim is kept, and the first result.
+_UPSERT = """
+    INSERT INTO tool_calls (session_id, call_id, changed, position, agent_id, at_ms, tool, claim,
+                            result_position, ended_ms, outcome, permission_source)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET changed = excluded.changed,
+    (position, agent_id, at_ms, tool, claim) = (
+        SELECT position, agent_id, at_ms, tool, claim UNION ALL
+        SELECT excluded.position, excluded.agent_id, excluded.at_ms, excluded.tool, excluded.claim
+        ORDER BY 5 NULLS LAST, 1 LIMIT 1
+    ),
+    (result_position, ended_ms, outcome, permission_source) = (
+        SELECT result_position, ended_ms, outcome, permission_source UNION ALL
+        SELECT excluded.result_position, excluded.ended_ms, excluded.outcome, excluded.permission_source
+        ORDER BY 1 NULLS LAST LIMIT 1
+    )
 """
 
 
 def apply(db: Database, batch: Batch) -> None:
-    db.executemany(
-        _CALLED,
-        [
-            (e.call_id, e.session, position, e.agent_id, e.at, e.tool, e.claim, batch.end)
-            for position, e in batch.of(ToolCalled)
-        ],
-    )
-    db.executemany(
-        _RETURNED,
-        [
-            (e.call_id, e.session, position, e.at, e.outcome, e.permission_source, batch.end)
-            for position, e in batch.of(ToolReturned)
-        ],
-    )
+    """A call and its result nearly always share a batch, and then they share a statement."""
+    results = {
+        (e.session, e.call_id): (position, e.at, e.outcome, e.permission_source)
+        for position, e in reversed(batch.of(ToolReturned))
+    }
+    rows: list[tuple[object, ...]] = []
+    for position, e in batch.of(ToolCalled):
+        result = results.pop(key := (e.session, e.call_id), _NO_RESULT)
+        rows.append((*key, batch.end, position, e.agent_id, e.at, e.tool, e.claim, *result))
+    rows += [(*key, batch.end, None, None, None, None, None, *result) for key, result in results.items()]
+    if rows:
+        db.executemany(_UPSERT, rows)
 
 
 PROJECTION = Projection((TABLE,), apply)

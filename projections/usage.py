@@ -1,11 +1,11 @@
 """One row for each request, picked from all its reports. docs/usage.md lists the counting rules by number."""
 
-from typing import NamedTuple
+from typing import Any
 
 import orjson
 
 from gaia.ledger.database import Database
-from gaia.ledger.usage import UsageFinalized, UsageObserved
+from gaia.ledger.usage import Tokens, UsageFinalized, UsageObserved
 from gaia.projections.tables import Batch, Projection, Table
 
 TABLES = (
@@ -31,36 +31,19 @@ TABLES = (
 )
 
 
-class Credit(NamedTuple):
-    claim: int
-    session_id: str
-    agent_id: str | None
-    branch: str | None
+# Plain tuples, since an import makes one of each for every request.
+_CREDIT = ("claim", "session_id", "agent_id", "branch")
+# The greatest figures win: most output, then most tokens (rule 4). The other fields only make the order total.
+_FIGURES = (
+    *("reported_output", "all_tokens", "extra_tokens", "web_searches"),
+    *("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "model", "speed"),
+)
+_COLUMNS = ", ".join(("at_ms", *_CREDIT, *_FIGURES))
 
+Row = tuple[Any, ...]
+Request = tuple[int, Row, list[Row]]
+"""Its time, who is credited with it, and the figures of each of its parts."""
 
-class Figures(NamedTuple):
-    """The greatest wins: most output, then most tokens (rule 4). The other fields only make the order total."""
-
-    reported_output: int
-    all_tokens: int
-    extra_tokens: int
-    web_searches: int
-    input_tokens: int
-    cache_read_tokens: int
-    cache_write_tokens: int
-    cache_write_1h_tokens: int
-    model: str
-    speed: str
-
-
-class Request(NamedTuple):
-    at_ms: int
-    credit: Credit
-    figures: Figures
-    extras: tuple[Figures, ...]
-
-
-_COLUMNS = ", ".join(("at_ms", *Credit._fields, *Figures._fields))
 _REQUESTS_OF_AGENT = "SELECT request_id FROM agent_requests WHERE agent_id = ?"
 _AGENTS_WITH_FINALS = """
     SELECT DISTINCT agent_id FROM agent_requests a WHERE request_id IN (SELECT value FROM json_each(?))
@@ -90,14 +73,13 @@ def apply(db: Database, batch: Batch) -> None:
     db.executemany(
         f"INSERT INTO requests VALUES (?, ?{', ?' * len(_COLUMNS.split())}, ?, ?)",
         [
-            (request_id, part, request.at_ms, *request.credit, *figures, figures.reported_output, batch.end)
-            for request_id, request in requests.items()
-            for part, figures in enumerate((request.figures, *request.extras))
+            (request_id, part, at_ms, *credit, *figures, figures[0], batch.end)
+            for request_id, (at_ms, credit, parts) in requests.items()
+            for part, figures in enumerate(parts)
         ],
     )
-    models = {
-        (model, e.speed) for _, e in observed for model in (e.model, *(extra.model for extra in e.extras))
-    }
+    models = {(e.model, e.speed) for _, e in observed}
+    models |= {(extra.model, e.speed) for _, e in observed for extra in e.extras}
     db.executemany("INSERT OR IGNORE INTO models VALUES (?, ?)", models)
     db.executemany(
         "INSERT OR IGNORE INTO agent_requests VALUES (?, ?)",
@@ -115,23 +97,24 @@ def apply(db: Database, batch: Batch) -> None:
 
 
 def _reported(event: UsageObserved) -> Request:
-    def figures(model: str, counts: tuple[int, ...], extra_tokens: int = 0, searches: int = 0) -> Figures:
-        fresh, output, read, written, hour = counts
-        total = fresh + output + read + written
-        return Figures(output, total, extra_tokens, searches, fresh, read, written, hour, model, event.speed)
+    extras, extra_tokens = [], 0
+    for extra in event.extras:
+        extras.append(figures := _figures(extra.tokens, 0, 0, extra.model, event.speed))
+        extra_tokens += figures[1]
+    own = _figures(event.tokens, extra_tokens, event.web_searches, event.model, event.speed)
+    return event.at, (event.claim, event.session, event.agent_id, event.branch), [own, *extras]
 
-    extras = tuple(figures(extra.model, extra.tokens.figures()) for extra in event.extras)
-    own = figures(
-        event.model, event.tokens.figures(), sum(each.all_tokens for each in extras), event.web_searches
-    )
-    return Request(event.at, Credit(event.claim, event.session, event.agent_id, event.branch), own, extras)
+
+def _figures(tokens: Tokens, extra_tokens: int, searches: int, model: str, speed: str) -> Row:
+    fresh, output, read, written = tokens.input, tokens.output, tokens.cache_read, tokens.cache_write
+    total = fresh + output + read + written
+    return output, total, extra_tokens, searches, fresh, read, written, tokens.cache_write_1h, model, speed
 
 
 def _merge(earlier: Request, later: Request) -> Request:
     """Between equal claims, the session that was recorded first is the original."""
-    credit = later.credit if later.credit.claim < earlier.credit.claim else earlier.credit
-    figures, extras = max(earlier[2:], later[2:])
-    return Request(min(earlier.at_ms, later.at_ms), credit, figures, extras)
+    (first_at, first_credit, first_parts), (at, credit, parts) = earlier, later
+    return min(first_at, at), credit if credit[0] < first_credit[0] else first_credit, max(first_parts, parts)
 
 
 def _load(db: Database, ids: str) -> dict[str, Request]:
@@ -141,11 +124,8 @@ def _load(db: Database, ids: str) -> dict[str, Request]:
             WHERE request_id IN (SELECT value FROM json_each(?)) ORDER BY request_id, part""",
         (ids,),
     ):
-        credit, figures = Credit(*row[: len(Credit._fields)]), Figures(*row[len(Credit._fields) :])
-        first = requests.get(request_id)
-        requests[request_id] = (
-            first._replace(extras=(*first.extras, figures)) if first else Request(at_ms, credit, figures, ())
-        )
+        _, _, parts = requests.setdefault(request_id, (at_ms, tuple(row[: len(_CREDIT)]), []))
+        parts.append(tuple(row[len(_CREDIT) :]))
     return requests
 
 

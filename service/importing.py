@@ -1,10 +1,8 @@
 """Read transcripts in this process, and hand the daemon each batch while the next ones are being made."""
 
-import gc
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +11,6 @@ from gaia.ledger.catalog import TOPICS
 from gaia.ledger.codec import seal_fields
 from gaia.service.operation import Request
 from gaia.service.operations.imports import AppendImported, RegisterSource
-from gaia.tools import prices
 from gaia.tools.transcripts.facts import Fact, Tally
 from gaia.tools.transcripts.files import CURSOR, FileReader
 from gaia.tools.transcripts.survey import HOST, TranscriptFile
@@ -22,7 +19,7 @@ if TYPE_CHECKING:
     from gaia.service.reading import Reading
 
 # One batch is one transaction, and a gated call may have to wait for it.
-BATCH_WEIGHT = 3_000_000
+BATCH_WEIGHT = 4_000_000
 _BATCHES_AHEAD = 24  # enough to go on reading while the daemon starts
 _EVENT_WEIGHT = 3000  # storing an event takes about as long as storing this many bytes of text
 
@@ -43,14 +40,12 @@ def import_files(reading: "Reading", files: list[TranscriptFile], register: Sequ
             earlier.result()  # after a batch that failed, this one's cursors would skip its lines
         return reading.client.call(request)
 
-    with _rare_collections(), ThreadPoolExecutor(1) as sender:
+    with ThreadPoolExecutor(1) as sender:
         for request in chain(registrations, _batches(reader.read(files), settings.keep_text)):
             sent.append(sender.submit(send, request, sent[-1] if sent else None))
             if len(sent) > _BATCHES_AHEAD:
                 reader.tally.new_events += sent.popleft().result() or 0
             report(reader.bytes_done, total)
-        if is_first:
-            prices.load_list()  # while the daemon catches up
     reader.tally.new_events += sum(each.result() or 0 for each in sent)
     return reader.tally
 
@@ -71,14 +66,3 @@ def _batches(facts: Iterable[Fact], keep_text: bool) -> Iterator[Request[Any]]:
             lines, read_to, room = [], [], BATCH_WEIGHT
     if lines or read_to:
         yield AppendImported(b"\n".join(lines), read_to)
-
-
-@contextmanager
-def _rare_collections() -> Iterator[None]:
-    """Parsing makes millions of containers and no cycles, so looking for cycles is wasted."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)

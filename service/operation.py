@@ -28,6 +28,8 @@ class Request(Generic[R]):
     """What is asked for. `R` is what comes back."""
 
     operation: ClassVar["Operation"]
+    is_repeatable: ClassVar[bool] = False
+    """A write that does nothing the second time needs no idempotency key."""
     __pydantic_config__ = ConfigDict(extra="forbid")
 
     def to_wire(self) -> bytes:

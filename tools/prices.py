@@ -16,7 +16,6 @@ from gaia.tools.dates import END_OF_TIME, from_ms, parse_time, to_ms
 from gaia.tools.errors import GaiaError
 
 if TYPE_CHECKING:
-    from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
 ANY_SIZE = 2**62
@@ -108,13 +107,9 @@ def _specificity(row: Override, model: str) -> tuple[bool, bool, int, int]:
     return row.model == model, row.speed is not None, row.since, row.prompt_over
 
 
-def load_list() -> "DataSnapshot":
+def _find_model(model: str) -> "ModelInfo | None":
     from genai_prices.data_snapshot import get_snapshot  # a quarter of a second, so only when it is needed
 
-    return get_snapshot()
-
-
-def _find_model(model: str) -> "ModelInfo | None":
     providers: tuple[str | None, ...]
     if re.search(r"(^|[./])anthropic\.", model):
         providers = ("aws",)
@@ -124,7 +119,7 @@ def _find_model(model: str) -> "ModelInfo | None":
         providers = ("openrouter", None) if "/" in model else ("anthropic", None)
     for provider in providers:
         try:
-            return load_list().find_provider_model(model, None, provider, None)[1]
+            return get_snapshot().find_provider_model(model, None, provider, None)[1]
         except LookupError:
             continue
     return None

@@ -3,20 +3,22 @@
 from gaia.tools.secrets import mask
 
 MAX_TEXT_CHARS = 1_000_000
-_MARGIN = 8000  # longer than a private key, so that no secret is cut before it is recognised
+# Masking looks this far past each cut, so that no secret is halved before it is recognised.
+_MARGIN = 300
+_KEY_MARGIN = 16_000
 
 
 def keep_ends(text: str, limit: int = MAX_TEXT_CHARS) -> str:
     if len(text) <= limit:
         return text
-    half = limit // 2
-    if len(text) <= limit + 2 * _MARGIN:
+    half, margin = limit // 2, _KEY_MARGIN if "PRIVATE KEY" in text else _MARGIN
+    if len(text) <= limit + 2 * margin:
         head = tail = mask(text)
         if len(head) <= limit:
             return head
     else:
-        head, tail = mask(text[: half + _MARGIN]), mask(text[-half - _MARGIN :])
-    return f"{head[:half]}\n[cut: {len(text) - 2 * half:,} characters]\n{tail[len(tail) - half :]}"
+        head, tail = mask(text[: half + margin]), mask(text[-half - margin :])
+    return f"{head[:half]}\n[cut: {len(text) - 2 * half:,} characters]\n{tail[max(0, len(tail) - half) :]}"
 
 
 def first_line(text: str, limit: int = 80) -> str:

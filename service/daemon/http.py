@@ -3,13 +3,13 @@
 import inspect
 import logging
 import sqlite3
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import fastapi
-from fastapi.routing import APIRoute
 
 import gaia
 from gaia.ledger import database
@@ -35,37 +35,36 @@ class Failure:
 
 
 def make_app(answer: Answer, folder: Path) -> fastapi.FastAPI:
-    operations = {operation.route: operation for operation in every_operation().values()}
+    """The body goes to `answer` as bytes, since it is hashed, or parsed in another process."""
 
-    class OperationRoute(APIRoute):
-        """FastAPI routes and documents. The body goes on as bytes, since it is hashed or parsed elsewhere."""
+    async def serve(operation: Operation, request: fastapi.Request) -> fastapi.Response:
+        try:
+            return fastapi.Response(await answer(operation, request), media_type="application/json")
+        except Exception as error:  # the process boundary
+            return _failure(as_gaia_error(error, folder))
 
-        def get_route_handler(self) -> Callable[[fastapi.Request], Coroutine[Any, Any, fastapi.Response]]:
-            async def handle(request: fastapi.Request) -> fastapi.Response:
-                try:
-                    return fastapi.Response(
-                        await answer(operations[self.path], request), media_type="application/json"
-                    )
-                except Exception as error:  # the process boundary
-                    return _failure(as_gaia_error(error, folder))
-
-            return handle
-
-    app = fastapi.FastAPI(title="Gaia", version=gaia.__version__, docs_url=None, redoc_url=None)
-    for operation in operations.values():
-        app.router.add_api_route(
-            operation.route,
-            _signature_of(operation),
-            methods=["POST"],
-            route_class_override=OperationRoute,
-            name=operation.name,
-            operation_id=operation.name.replace("/", "_"),
-            description=inspect.getdoc(operation.request),
-            response_model=operation.result,
-            responses={"default": {"model": Failure, "description": "Refused or failed"}},
-            include_in_schema=operation.is_public,
-        )
+    app = fastapi.FastAPI(docs_url=None, redoc_url=None)
+    for operation in every_operation().values():
+        app.add_route(operation.route, partial(serve, operation), ["POST"], operation.name)
+    app.openapi = describe_api  # type: ignore[method-assign]
     return app
+
+
+@cache
+def describe_api() -> dict[str, Any]:
+    """Made when it is first asked for: deriving every schema would slow each start of the daemon."""
+    typed = fastapi.FastAPI(title="Gaia", version=gaia.__version__)
+    for operation in every_operation().values():
+        if operation.is_public:
+            typed.post(
+                operation.route,
+                name=operation.name,
+                operation_id=operation.name.replace("/", "_"),
+                description=inspect.getdoc(operation.request),
+                response_model=operation.result,
+                responses={"default": {"model": Failure, "description": "Refused or failed"}},
+            )(_signature_of(operation))
+    return typed.openapi()
 
 
 def as_gaia_error(error: Exception, folder: Path) -> GaiaError:

@@ -1,7 +1,6 @@
 """The daemon from its start to its exit."""
 
 import asyncio
-import gc
 import logging
 import os
 import socket
@@ -77,8 +76,6 @@ class Daemon:
             ),
             self._stopping,
         )
-        gc.freeze()  # collections then skip all that was imported
-        gc.set_threshold(20_000)
         chores = [asyncio.create_task(self._keep_house(files))]
         if not self._fault:
             chores.append(asyncio.create_task(self._follower.run()))

@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from gaia.projections.queries.prices import attach_prices
 from gaia.projections.search import current_index
 from gaia.service import sources
 from gaia.service.client import Client
@@ -21,6 +22,7 @@ from gaia.tools.paths import DataDir
 def follow(client: Client) -> None:
     with closing(Reading(client)) as reading:
         sources.catch_up(reading)
+        attach_prices(reading.db, reading.data)  # so that the next report finds a new model's price cached
         with current_index(reading.db, reading.data, reading.progress("Indexing")):
             pass
 

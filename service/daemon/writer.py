@@ -55,7 +55,8 @@ class Writer:
 
     async def perform(self, operation: Operation, body: bytes, key: str | None, actor: str) -> bytes:
         request = operation.parse_request(body)  # before it joins a commit
-        digest = hashlib.sha256(body).digest() + operation.name.encode()
+        key = None if request.is_repeatable else key
+        digest = hashlib.sha256(body).digest() + operation.name.encode() if key else b""
 
         def once() -> bytes:
             if key and (reply := request_keys.earlier_reply(self.store.db, key, digest)) is not None:

@@ -10,12 +10,11 @@ from pydantic import TypeAdapter
 from gaia.ledger import cursors, database
 from gaia.ledger import sources as decide
 from gaia.ledger.codec import Sealed
-from gaia.projections.queries.prices import attach_prices
 from gaia.projections.queries.sources import followed
 from gaia.service import sources
 from gaia.service.operation import Request, reads, to_json, writes
 from gaia.service.reading import Reading
-from gaia.tools.errors import GaiaError, NotFound, Refused
+from gaia.tools.errors import NotFound, Refused
 from gaia.tools.paths import absolute
 from gaia.tools.transcripts.facts import Tally
 from gaia.tools.transcripts.survey import default_folders
@@ -38,7 +37,6 @@ class ImportSummary:
     new_sessions: int
     requests: int
     new_requests: int
-    unpriced_models: list[str]
     read: Tally
 
 
@@ -85,6 +83,8 @@ class RegisterSource(Request[None]):
 @dataclass(frozen=True)
 class AppendImported(Request[int]):
     """Events travel as lines, five to each: JSON inside JSON would be escaped and parsed all over again."""
+
+    is_repeatable = True
 
     lines: bytes
     cursors: list[tuple[str, str, str]]
@@ -172,9 +172,7 @@ def _import(reading: Reading, folders: list[Path], session: str | None = None) -
         sessions, requests = _counts(reading)
     tally.unreadable += found.unreadable
     new = sessions - before[0], requests - before[1]
-    return ImportSummary(
-        paths, len(found.files), sessions, new[0], requests, new[1], _unpriced(reading), tally
-    )
+    return ImportSummary(paths, len(found.files), sessions, new[0], requests, new[1], tally)
 
 
 def _counts(reading: Reading) -> tuple[int, int]:
@@ -182,17 +180,6 @@ def _counts(reading: Reading) -> tuple[int, int]:
         database.value(reading.db, "SELECT count(*) FROM sessions WHERE host IS NOT NULL"),
         database.value(reading.db, "SELECT count(*) FROM requests WHERE part = 0"),
     )
-
-
-def _unpriced(reading: Reading) -> list[str]:
-    try:
-        attach_prices(reading.db, reading.data)
-    except GaiaError as error:  # the import itself is done
-        reading.client.observer.warn(str(error))
-        return []
-    return [
-        model for (model,) in reading.db.execute("SELECT model FROM models EXCEPT SELECT model FROM prices")
-    ]
 
 
 def _found_folders(reading: Reading) -> list[Path]:

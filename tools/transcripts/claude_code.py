@@ -302,7 +302,9 @@ class Transcript:
             "session.titled", common, _HOST_ACTOR, source=source, serial=memory.titles, leaf=leaf, title=title
         )
 
-    def _message(self, line: Json, common: Json, role: str, actor: str, text: str, part: str = "", **more: Any) -> None:
+    def _message(
+        self, line: Json, common: Json, role: str, actor: str, text: str, part: str = "", **more: Any
+    ) -> None:
         own, parent = _line_id(line) + part, _label(line.get("parentUuid"))
         self._add("message.sent", common, actor, message_id=own, cause=parent, role=role, text=text, **more)
 

@@ -40,7 +40,9 @@ def text_of(content: Any) -> str:
 
 def split_by_author(blocks: list[Json], is_meta: bool) -> tuple[str, str]:
     """What the host added to a `user` line, and what the person or the dispatching agent wrote."""
-    texts = [text for block in blocks if block.get("type") != "tool_result" and (text := text_of([block])).strip()]
+    texts = [
+        text for block in blocks if block.get("type") != "tool_result" and (text := text_of([block])).strip()
+    ]
     if not texts:
         return "", ""
     added = [text for text in texts if is_meta or is_from_host(text)]

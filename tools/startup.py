@@ -1,0 +1,19 @@
+"""Start Gaia's own processes quickly. A program that only imports Gaia is left as it is."""
+
+import gc
+import os
+
+
+class quick_imports:  # noqa: N801  # used like a function, and contextlib is itself slow to import
+    """Importing makes no garbage, so none is looked for, then or among what was imported."""
+
+    def __enter__(self) -> None:
+        os.environ.setdefault(
+            "PYDANTIC_DISABLE_PLUGINS", "1"
+        )  # or it reads every installed package's metadata
+        gc.disable()
+
+    def __exit__(self, *error: object) -> None:
+        gc.freeze()
+        gc.set_threshold(50_000)  # parsing and projecting make millions of containers, and no cycles
+        gc.enable()
