@@ -3,7 +3,6 @@
 import hashlib
 import os
 from binascii import hexlify
-from typing import Any
 
 import orjson
 
@@ -11,10 +10,11 @@ from gaia.ledger.catalog import TOPICS
 from gaia.ledger.database import from_newer_release
 from gaia.ledger.events import Event, Json, Topics
 from gaia.tools.jsontext import tidy
-from gaia.tools.secrets import mask_json, mask_member, might_hold_secret
+from gaia.tools.secrets import dump_if_clean, dump_masked, mask_member
 from gaia.tools.shorten import MAX_TEXT_CHARS, keep_ends
 
 SALT_BYTES = 16
+_SCALARS = frozenset((str, int, float, bool, type(None)))
 
 Sealed = tuple[bytes, bytes, bytes, bytes, bytes]
 """An event ready to store, its secrets masked: topic, fact key, state, salt in hex, and body.
@@ -34,10 +34,10 @@ def seal_fields(kind: type[Event], fields: Json, *, keep_text: bool = True) -> S
         if (given := fields.pop(name, None)) is not None:
             text[name] = given
     key = _fact_key(kind, fields)
-    state = _dump_if_clean(fields) or orjson.dumps(mask_json(fields))
+    state = dump_masked(fields)
     if not (text and keep_text):
         return kind.topic.encode(), key, state, b"", b""
-    body = (_is_shallow(text) and _dump_if_clean(text)) or orjson.dumps(tidy(text, _fit_text))
+    body = _dump_text(text)
     salt = os.urandom(SALT_BYTES)
     state = b'%s,"body_sha256":"%s"}' % (state[:-1], body_digest(salt, body).encode())
     return kind.topic.encode(), key, state, hexlify(salt), body
@@ -74,13 +74,9 @@ def to_event(topic: str, state: bytes, body: bytes | None, topics: Topics = TOPI
     return topics.current[topic].model_validate(fields)
 
 
-def _dump_if_clean(fields: Json) -> bytes | None:
-    """One pass over the JSON shows that nearly every event needs no mending, which spares a walk through it."""
-    try:
-        dumped = orjson.dumps(fields)
-    except orjson.JSONEncodeError:
-        return None
-    return None if len(dumped) > MAX_TEXT_CHARS or might_hold_secret(dumped) else dumped
+def _dump_text(text: Json) -> bytes:
+    body = dump_if_clean(text) if _is_shallow(text) else None
+    return body if body and len(body) <= MAX_TEXT_CHARS else orjson.dumps(tidy(text, _fit_text))
 
 
 def _is_shallow(text: Json) -> bool:
@@ -90,9 +86,6 @@ def _is_shallow(text: Json) -> bool:
         ):
             return False
     return True
-
-
-_SCALARS: frozenset[Any] = frozenset((str, int, float, bool, type(None)))
 
 
 def _fit_text(key: str, text: str) -> str:

@@ -43,9 +43,7 @@ def open_for_reading(path: Path) -> Database:
 def open_scratch(path: Path) -> Database:
     """A file that is only ever derived from the ledger, so it may be lost."""
     os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-    db = sqlite3.connect(path.as_uri(), uri=True, isolation_level=None, cached_statements=256)
-    db.execute("PRAGMA cache_size = -48000")
-    return db
+    return sqlite3.connect(path.as_uri(), uri=True, isolation_level=None, cached_statements=256)
 
 
 def _open(path: Path, mode: str) -> Database:

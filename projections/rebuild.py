@@ -63,7 +63,9 @@ class Scratch:
         self._path = path
         self._live = live
         self._db = database.open_scratch(path)
-        self._db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        self._db.executescript(
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -48000"
+        )
         self._db.execute(f"PRAGMA application_id = {database.APPLICATION_ID}")
         self._db.execute("CREATE TABLE meta (key TEXT PRIMARY KEY, value)")
         for table in TABLES:

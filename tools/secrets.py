@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import orjson
 from pydantic_core import SchemaValidator, core_schema
 
 from gaia.tools.jsontext import tidy
@@ -27,10 +28,13 @@ _ENV_NAME = r"(?:_KEY|_TOKEN|_SECRET|_PASS|_PWD|PASSWORD|PASSWD)"
 _QUOTE = r"(?:\\{0,3}[\"'])?"  # perhaps escaped, in JSON or in JSON inside JSON
 _WORD = r"[^\s\"'`\\-][^\s\"'`]{4,}[^\s\"'`\\]"
 _BEARER = r"[A-Za-z0-9._~+/=-]{12,}"
-_KEY_LINES = r"(?:[A-Za-z0-9+/=\s\\:,→\"'-])"
+_KEY_MARK = r"[A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 
 SECRETS = (
-    Secret("private-key", rf"-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----{_KEY_LINES}*"),
+    Secret("private-key", rf"-----BEGIN {_KEY_MARK}(?:[^-]|--?[^-])+-{{5,6}}END {_KEY_MARK}"),
+    Secret(
+        "private-key", rf"-----BEGIN {_KEY_MARK}(?:[\s\\0-9→\"',]{{1,20}}[A-Za-z0-9+/=]{{16,}})+"
+    ),  # with no end
     Secret("github-token", r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,}"),
     Secret("gitlab-token", r"gl(?:pat|dt|rt|ptt|cbt)-[A-Za-z0-9_.-]{20,}"),
     Secret("anthropic-key", r"sk-ant-[A-Za-z0-9_-]{20,}"),
@@ -79,6 +83,19 @@ def mask_json(value: Any) -> Any:
     return tidy(value, mask_member)
 
 
+def dump_masked(value: Any) -> bytes:
+    return dump_if_clean(value) or orjson.dumps(mask_json(value))
+
+
+def dump_if_clean(value: Any) -> bytes | None:
+    """One pass over the JSON shows that nearly every value needs no mending, which spares a walk through it."""
+    try:
+        dumped = orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        return None
+    return None if might_hold_secret(dumped) else dumped
+
+
 def might_hold_secret(text: str | bytes) -> bool:
     """Never misses what `mask_json` would change, in text or in the JSON of it."""
     return _any_secret().isinstance_python(text)
@@ -94,7 +111,7 @@ def _replacement(secret: Secret, match: re.Match[str]) -> str:
     lead, value = match["lead"], match["value"]
     if secret.guess and _is_harmless(lead, value):
         return match[0]
-    return f"{lead}[masked {secret.kind}]{_kept_ending(secret, value)}"
+    return f"{lead}[masked {secret.kind}]{'@' if lead.startswith('://') else ''}"
 
 
 def _is_harmless(lead: str, value: str) -> bool:
@@ -108,13 +125,6 @@ def _is_harmless(lead: str, value: str) -> bool:
     if is_literal:
         return lead[-1] == "=" and bool(_CODE.match(value)) and not value.isalnum()
     return bool(_CODE.match(value)) or (len(value) < 24 and bool(_WORDS.match(value)))
-
-
-def _kept_ending(secret: Secret, value: str) -> str:
-    if secret.kind == "private-key":  # the pattern runs on through whatever could be part of a key
-        end = re.search(r"-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----", value)
-        return _matchers()[0][2].sub("[masked private-key]", value[end.end() :]) if end else ""
-    return "@" if secret.lead.startswith("://") else ""
 
 
 def _finder(*secrets: Secret) -> SchemaValidator:

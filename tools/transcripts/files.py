@@ -12,6 +12,7 @@ import orjson
 
 from gaia.tools import jsontext
 from gaia.tools.config import History
+from gaia.tools.secrets import dump_masked
 from gaia.tools.transcripts.claude_code import Memory, Transcript
 from gaia.tools.transcripts.facts import Fact, Tally
 from gaia.tools.transcripts.lines import is_utf16, read_records, read_utf16_records
@@ -75,7 +76,7 @@ class FileReader:
                     transcript.describe_agent(_read_meta(path))
                 state = {"offset": offset, "ending": self._ending(opened, offset), "memory": vars(memory)}
             yield from transcript.take_facts()
-            saved = orjson.dumps(state).decode()
+            saved = dump_masked(state).decode()
             yield memory.at, CURSOR, {"key": file.key, "stamp": file.stamp if is_done else "", "state": saved}
             self.bytes_done += offset - counted
             counted, chunk_bytes = offset, _CHUNK_BYTES

@@ -1,0 +1,71 @@
+import os
+import pty
+import subprocess
+
+import pytest
+
+from support.make_corpus import Corpus
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[history\n", "line 1"),
+        ("[history]\nkeep_txt = false", "did you mean `keep_text`"),
+        ("keep_text = false", "`keep_text` is not a setting"),
+        ("[sql]\ntimeout_seconds = 'soon'", "sql.timeout_seconds"),
+        ("timezone = 'Lisbon'", "not a time zone"),
+    ],
+)
+def test_a_bad_config_file_is_named_with_its_fault(box, text, cause):
+    box.configure(text)
+    message = box.fails("usage", "daily")
+    assert "config.toml" in message and cause in message
+    assert box.json("paths")["config"] == str(box.data.config)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_config_file_reads_the_same_however_it_was_saved(box, encoding):
+    box.configure('# São Paulo\r\n\r\ntimezone = "America/Sao_Paulo"\r\n'.encode(encoding))
+    assert box.api.usage.daily().timezone == "America/Sao_Paulo"
+
+
+def test_a_data_folder_that_cannot_be_made_is_named(box):
+    (box.root / "file").touch()
+    assert "GAIA_DATA_DIR" in box.fails("sessions", env={"GAIA_DATA_DIR": str(box.root / "file" / "data")})
+
+
+def test_a_misspelt_command_suggests_the_right_one(box):
+    assert "'sessions'" in box.fails("sesions", code=2) and "'daily'" in box.fails("usage", "dialy", code=2)
+
+
+def test_a_reader_that_leaves_early_gets_no_error(sample):
+    with sample.spawn("sql", "FROM range(200000)") as printing:
+        printing.stdout.readline()
+        printing.stdout.close()
+        assert printing.stderr.read() == ""
+
+
+def test_an_import_shows_its_progress_in_a_terminal(box):
+    Corpus(box.claude / "projects", 60_000_000, seed=1).fill()
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [box.program, "import"], env=box.env | {"TERM": "xterm"}, stdout=terminal, stderr=terminal
+    ):
+        shown = b""
+        while b"The ledger holds" not in shown:
+            shown += os.read(screen, 65536)
+    os.close(screen)
+    os.close(terminal)
+    assert b"Importing" in shown and b"%" in shown
+
+
+def test_the_demo_shows_each_command_and_leaves_nothing_behind(box):
+    (scratch := box.root / "tmp").mkdir()
+    shown = box.gaia("demo", env={"TMPDIR": str(scratch), "GAIA_DATA_DIR": str(box.root / "mine")})
+    assert all(
+        text in shown
+        for text in ("$ gaia replay", "off by one cent", "$ gaia sql", "Explore", "$ gaia rebuild")
+    )
+    assert [*scratch.iterdir(), *box.home.iterdir()] == [] and not (box.root / "mine").exists()
+    assert box.json("demo")[0]["output"]["sessions"] == 3

@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from gaia.tools.sample.history import write_history
+from support.machine import Machine
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def throwaway_home(tmp_path_factory, monkeypatch):
+    """No test can reach the real home, whatever it forgets to pass."""
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("TZ", "UTC")
+    for name in [name for name in os.environ if name.startswith(("GAIA_", "CLAUDE"))]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def box(tmp_path):
+    with Machine(tmp_path) as machine:
+        yield machine
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """The demo's history, imported. Shared, so only for tests that change nothing."""
+    with Machine(tmp_path_factory.mktemp("sample")) as machine:
+        write_history(machine.claude)
+        machine.gaia("import")
+        yield machine
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI: {report.longrepr}"
+    return report
