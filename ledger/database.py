@@ -2,8 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +80,21 @@ def snapshot(db: Database) -> Iterator[None]:
 def value(db: Database, query: str, *parameters: object) -> Any:
     row = db.execute(query, parameters).fetchone()
     return row[0] if row else None
+
+
+def insert_rows(
+    db: Database, into: str, rows: Sequence[Sequence[object]], *, row: str = "", then: str = ""
+) -> None:
+    """Many rows to a statement, which takes half the time of `executemany`, in few enough sizes to stay cached."""
+    done = 0
+    for size in (48, 8, 1) if rows else ():
+        values = ", ".join([row or f"({', '.join('?' * len(rows[0]))})"] * size)
+        while done + size <= len(rows):
+            # OR FAIL spares a journal for each statement. The transaction is what undoes a failure.
+            db.execute(
+                f"INSERT OR FAIL INTO {into} VALUES {values} {then}", [*chain(*rows[done : done + size])]
+            )
+            done += size
 
 
 def get_meta(db: Database, key: str) -> Any:

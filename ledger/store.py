@@ -108,9 +108,9 @@ class Store:
             records.append((frontier.size, event))
             if body:
                 bodies.append((frontier.size, bytearray.fromhex(salt.decode()), bytearray(body)))
-        self.db.executemany(self._recorder.insert_events_statement, stored)
-        self.db.executemany("INSERT INTO tree VALUES (?, ?)", hashes)
-        self.db.executemany("INSERT INTO bodies VALUES (?, ?, CAST(? AS TEXT))", bodies)
+        database.insert_rows(self.db, self._recorder.events_table_name, stored)
+        database.insert_rows(self.db, "tree", hashes)
+        database.insert_rows(self.db, "bodies", bodies, row="(?, ?, CAST(? AS TEXT))")
         self.db.executemany("INSERT OR IGNORE INTO topics VALUES (?)", {(row[2],) for row in stored})
         return records
 

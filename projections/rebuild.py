@@ -144,8 +144,7 @@ def _create_shadow(db: Database, table: Table, generation: str) -> bool:
 
 
 def _copy_rows(db: Database, table: Table, fetch: Callable[[int], list[Any]]) -> bool:
-    if rows := fetch(_STEP_ROWS):
-        db.executemany(f"INSERT INTO shadow_{table.name} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+    database.insert_rows(db, f"shadow_{table.name}", rows := fetch(_STEP_ROWS))
     return len(rows) < _STEP_ROWS
 
 

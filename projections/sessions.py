@@ -1,6 +1,6 @@
 """Sessions, their subagents, messages and compactions. Text stays in the bodies, and rows point to it."""
 
-from gaia.ledger.database import Database
+from gaia.ledger.database import Database, insert_rows
 from gaia.ledger.events import SessionEvent
 from gaia.ledger.sessions import AgentIdentified, ContextCompacted, MessageSent, SessionLocated, SessionTitled
 from gaia.projections.tables import Batch, Projection, Table
@@ -56,14 +56,11 @@ def apply(db: Database, batch: Batch) -> None:
     for position, e in batch.of(ContextCompacted):
         mark = position, e.session, e.agent_id, e.at, e.trigger, e.tokens_before, e.claim
         db.execute("INSERT INTO compactions VALUES (?, ?, ?, ?, ?, ?, ?)", mark)
-    if messages := batch.of(MessageSent):
-        db.executemany(
-            "INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [
-                (position, e.message_id, e.session, e.agent_id, e.at, e.role, e.claim)
-                for position, e in messages
-            ],
-        )
+    messages = [
+        (position, e.message_id, e.session, e.agent_id, e.at, e.role, e.claim)
+        for position, e in batch.of(MessageSent)
+    ]
+    insert_rows(db, "messages", messages)
 
 
 def _stretch_sessions(db: Database, batch: Batch) -> None:

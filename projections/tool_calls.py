@@ -1,6 +1,6 @@
 """One row for each call in each session that holds it, whoever reported it and in whatever order."""
 
-from gaia.ledger.database import Database
+from gaia.ledger.database import Database, insert_rows
 from gaia.ledger.tool_calls import ToolCalled, ToolReturned
 from gaia.projections.tables import Batch, Projection, Table
 
@@ -15,11 +15,12 @@ TABLE = Table(
 
 _NO_RESULT = (None, None, None, None)
 
+_COLUMNS = """session_id, call_id, changed, position, agent_id, at_ms, tool, claim,
+              result_position, ended_ms, outcome, permission_source"""
+
 # The call with the lowest claim is kept, and the first result.
-_UPSERT = """
-    INSERT INTO tool_calls (session_id, call_id, changed, position, agent_id, at_ms, tool, claim,
-                            result_position, ended_ms, outcome, permission_source)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET changed = excluded.changed,
+_MERGE = """
+    ON CONFLICT DO UPDATE SET changed = excluded.changed,
     (position, agent_id, at_ms, tool, claim) = (
         SELECT position, agent_id, at_ms, tool, claim UNION ALL
         SELECT excluded.position, excluded.agent_id, excluded.at_ms, excluded.tool, excluded.claim
@@ -34,7 +35,7 @@ _UPSERT = """
 
 
 def apply(db: Database, batch: Batch) -> None:
-    """A call and its result nearly always share a batch, and then they share a statement."""
+    """A call and its result nearly always share a batch, and then they make one row at once."""
     results = {
         (e.session, e.call_id): (position, e.at, e.outcome, e.permission_source)
         for position, e in reversed(batch.of(ToolReturned))
@@ -44,8 +45,7 @@ def apply(db: Database, batch: Batch) -> None:
         result = results.pop(key := (e.session, e.call_id), _NO_RESULT)
         rows.append((*key, batch.end, position, e.agent_id, e.at, e.tool, e.claim, *result))
     rows += [(*key, batch.end, None, None, None, None, None, *result) for key, result in results.items()]
-    if rows:
-        db.executemany(_UPSERT, rows)
+    insert_rows(db, f"tool_calls ({_COLUMNS})", rows, then=_MERGE)
 
 
 PROJECTION = Projection((TABLE,), apply)

@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from gaia.ledger.database import Database
+from gaia.ledger.database import Database, insert_rows
 from gaia.ledger.usage import Tokens, UsageFinalized, UsageObserved
 from gaia.projections.tables import Batch, Projection, Table
 
@@ -70,8 +70,9 @@ def apply(db: Database, batch: Batch) -> None:
         seen, earlier = _reported(event), requests.get(event.request_id)
         requests[event.request_id] = _merge(earlier, seen) if earlier else seen
     db.executemany("DELETE FROM requests WHERE request_id = ?", known)
-    db.executemany(
-        f"INSERT INTO requests VALUES (?, ?{', ?' * len(_COLUMNS.split())}, ?, ?)",
+    insert_rows(
+        db,
+        "requests",
         [
             (request_id, part, at_ms, *credit, *figures, figures[0], batch.end)
             for request_id, (at_ms, credit, parts) in requests.items()

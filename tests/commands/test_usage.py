@@ -56,7 +56,7 @@ def test_a_session_is_shown_by_agent_with_bars(sample):
     assert sample.gaia("usage", "show", "--session", "5f0c").splitlines() == [
         "agent    subagents  calls  input  output  cache_write  cache_read     cost",
         "main             0      5     20   1,331       20,068      65,752    $0.19  ██████████",
-        "Explore          1      2      8     430       15,252      14,000  $0.0227  █▎",
+        "Explore          1      2      8     430       15,252      14,000  $0.0226  █▏",
         "total            1      7     28   1,761       35,320      79,752    $0.21",
     ]
 

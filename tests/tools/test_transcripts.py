@@ -138,8 +138,8 @@ def test_calls_that_a_gateway_numbers_alike_stay_apart(folder):
         ("/home/dev/clients", True),
         ("clients/*", True),
         ("cafe\u0301", True),
-    ]
-    + [("acm", False), ("/home/dev/client", False), ("", False)],
+        *((pattern, False) for pattern in ("acm", "/home/dev/client", "")),
+    ],
 )
 def test_a_project_is_left_out_by_name_path_or_glob(pattern, is_left_out):
     assert is_excluded("/home/dev/clients/acme/café", [pattern]) == is_left_out
