@@ -1,0 +1,114 @@
+"""gaia install, gaia uninstall"""
+
+import sys
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from gaia.commands.common import Json, call, example, new_app, show
+from gaia.commands.terminal import say
+from gaia.service.operations.install import Install, InstallSummary, Uninstall, UninstallSummary
+from gaia.tools.install.choices import PROFILES, explain
+
+app = new_app()
+
+User = Annotated[bool, typer.Option("--user", help="For every folder, in your own Claude Code settings.")]
+Workspace = Annotated[str | None, typer.Option(metavar="FOLDER", help="This folder, not the current one.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan, and change nothing.")]
+
+
+@app.command(
+    epilog=example(
+        "gaia install --channel package --mode gate --profile local",
+        "gaia install --channel package --mode record --user",
+    )
+)
+def install(
+    channel: Annotated[
+        str,
+        typer.Option(metavar="NAME", show_default=False, help="Required. `package`: Claude Code's settings."),
+    ] = "",
+    mode: Annotated[
+        str | None, typer.Option(metavar="record|gate", help="Only record, or also ask before a change.")
+    ] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="strict|local", help="How much the gate asks. Kept if left out.")
+    ] = None,
+    user: User = False,
+    workspace: Workspace = None,
+    path: Annotated[bool, typer.Option("--path", help="Also put a launcher in ~/.local/bin.")] = False,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Put Gaia under Claude Code. Keeps your settings, and is safe to repeat."""
+    request = Install(channel, mode, profile, user, workspace, path, dry_run)
+    may_ask = profile is None and not dry_run and sys.stdin is not None and sys.stdin.isatty()
+    # The dry run comes first, so that nobody answers a question only to be refused.
+    if may_ask and sys.stderr.isatty() and call(replace(request, dry_run=True)).mode == "gate":
+        request = replace(request, profile=_ask_for_profile())
+    show(call(request), as_json, _print_install)
+
+
+@app.command(epilog=example("gaia uninstall", "gaia uninstall --user --dry-run"))
+def uninstall(
+    channel: Annotated[str | None, typer.Option(metavar="NAME", help="Only this channel.")] = None,
+    user: User = False,
+    workspace: Workspace = None,
+    dry_run: DryRun = False,
+    no_backup: Annotated[bool, typer.Option("--no-backup", help="Save no snapshot first.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Take Gaia out of Claude Code. Keeps your settings and all of Gaia's data."""
+    show(call(Uninstall(channel, user, workspace, dry_run, not no_backup)), as_json, _print_uninstall)
+
+
+def _ask_for_profile() -> str | None:
+    print(f"How much should the gate ask?\n{explain(PROFILES)}", file=sys.stderr)
+    while True:
+        print("Type strict or local, or nothing to keep it as it is: ", end="", file=sys.stderr, flush=True)
+        answer = sys.stdin.readline().strip().lower()
+        if not answer:
+            return None
+        for profile in PROFILES:
+            if profile.startswith(answer):
+                return profile
+
+
+def _print_install(summary: InstallSummary) -> None:
+    _print_plan(summary)
+    for note in summary.notes:
+        say(note, fg="yellow")
+    how = f"{_where(summary)}, in {summary.mode} mode"
+    how += f", with the {summary.profile} profile" if summary.profile else ""
+    if summary.dry_run:
+        say(
+            f"Nothing was changed. This would install Gaia {how}, and follow the history in {summary.source}."
+        )
+        return
+    say(f"Gaia is {'' if summary.changes else 'already '}installed {how}.")
+    say(f"It now follows Claude Code's history in {summary.source}.")
+    if summary.changes:
+        say("If Claude Code is running, restart it.")
+
+
+def _print_uninstall(summary: UninstallSummary) -> None:
+    _print_plan(summary)
+    if summary.dry_run:
+        say(f"Nothing was changed. This would uninstall Gaia {_where(summary)}.")
+        return
+    say(f"Gaia is no longer installed {_where(summary)}. If Claude Code is running, restart it.")
+    if summary.backup:
+        say(f"The files as they were are in {summary.backup}.")
+    say(f"Your data stays in {summary.data}. To see which history is still followed, run: gaia sources list")
+
+
+def _print_plan(summary: InstallSummary | UninstallSummary) -> None:
+    for change in summary.changes:
+        say(f"  {change.action:<6}  {change.path}  ({change.what})")
+    for left in summary.left:
+        say(f"  leave   {left.path}  ({left.why})", fg="yellow")
+
+
+def _where(summary: InstallSummary | UninstallSummary) -> str:
+    return f"in {summary.folder}" if summary.folder else "for every folder"

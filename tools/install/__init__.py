@@ -1,0 +1,5 @@
+"""Wire Gaia into a host's settings, and take it out again without a trace."""
+
+from gaia.tools.install.status import Installed, has_hooks, installed_in
+
+__all__ = ["Installed", "has_hooks", "installed_in"]

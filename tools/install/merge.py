@@ -1,0 +1,70 @@
+"""Put Gaia's entries into the text of a settings file, and take them out.
+
+Taking out is the exact reverse of putting in, so no copy of the user's settings, which may hold secrets, is kept.
+All that must be remembered is `Blanks`.
+"""
+
+from typing import Any
+
+from gaia.tools.install import jsonedit
+from gaia.tools.install.entries import EVENTS, find_hooks, is_our_status_line
+from gaia.tools.install.settings import BLANKS, parse
+
+Blanks = dict[str, str]
+"""What was there but empty, with the white space in it: `file`, `/`, `/hooks` or `/hooks/EVENT`."""
+
+
+def blanks_in(text: str) -> Blanks:
+    if not text.strip(BLANKS):
+        return {"file": text}
+    values = parse(text)
+    routes = [(), ("hooks",), *(("hooks", event) for event in EVENTS)]
+    return {_name(at): jsonedit.blank_in(text, at) for at in routes if _get(values, at) in ({}, [])}
+
+
+def put_in(text: str, hooks: dict[str, dict[str, Any]], status_line: dict[str, Any] | None) -> str:
+    """`text` holds nothing of Gaia's."""
+    values = parse(text)
+    if not text.strip(BLANKS):
+        text = "{}\n"
+    if "hooks" not in values:
+        text = jsonedit.append(text, (), {event: [{"hooks": [hooks[event]]}] for event in hooks}, "hooks")
+    else:
+        for event, hook in hooks.items():
+            if event in values["hooks"]:
+                text = jsonedit.append(text, ("hooks", event), {"hooks": [hook]})
+            else:
+                text = jsonedit.append(text, ("hooks",), [{"hooks": [hook]}], event)
+    return jsonedit.append(text, (), status_line, "statusLine") if status_line else text
+
+
+def take_out(text: str, blanks: Blanks) -> str:
+    given = text
+    if is_our_status_line(parse(text).get("statusLine")):
+        text = _remove(text, ("statusLine",), blanks)
+    while hooks := find_hooks(values := parse(text)):
+        hook = hooks[-1]
+        route: jsonedit.Route = ("hooks", hook.event, hook.group, "hooks", hook.position)
+        if len(_get(values, route[:-1])) == 1:
+            route = route[:3]
+            while len(route) > 1 and len(_get(values, route[:-1])) == 1 and _name(route[:-1]) not in blanks:
+                route = route[:-1]  # Gaia made this container, and nothing else has come into it
+        text = _remove(text, route, blanks)
+    return blanks["file"] if text != given and "file" in blanks and not parse(text) else text
+
+
+def _remove(text: str, route: jsonedit.Route, blanks: Blanks) -> str:
+    return jsonedit.remove(text, route, blanks.get(_name(route[:-1]), ""))
+
+
+def _get(value: Any, route: jsonedit.Route) -> Any:
+    try:
+        for key in route:
+            value = value[key]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def _name(route: jsonedit.Route) -> str:
+    return "/" + "/".join(map(str, route))

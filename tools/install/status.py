@@ -1,0 +1,96 @@
+"""What is installed in a place, and what is wrong with it. The settings decide, since the host reads only those."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gaia.tools.errors import GaiaError
+from gaia.tools.install.entries import EVENTS, Hook, find_hooks, is_our_status_line
+from gaia.tools.install.manifest import read_manifest
+from gaia.tools.install.places import Place
+from gaia.tools.install.settings import read_settings, values_in
+
+CHANNEL = "package"
+
+
+@dataclass(frozen=True)
+class Installed:
+    channel: str
+    mode: str
+    settings: Path
+    problems: list[str]
+
+
+def has_hooks(folder: Path) -> bool:
+    """Whether the folder's own install will see a tool call. One that cannot run must not silence the user's."""
+    return any(
+        hook.event == "PreToolUse" and hook.matches_everything and not _missing_files(hook)
+        for hook in find_hooks(values_in(Place(folder).settings) or {})
+    )
+
+
+def installed_in(folder: Path | None) -> Installed | None:
+    """None stands for the install in every folder. Whatever state the files are in, this does not raise."""
+    place, problems = Place(folder), []
+    if place.is_the_users_own:
+        return None
+    mode, hooks = "", []
+    try:
+        mode = read_manifest(place).entry(CHANNEL).mode
+    except GaiaError as error:
+        problems.append(error.message)
+    try:
+        hooks = find_hooks(values := read_settings(place.settings).values)
+        problems += _problems(place, values, hooks)
+    except GaiaError as error:
+        problems.append(error.message)
+    mode = mode_of(hooks) or mode
+    return Installed(CHANNEL, mode, place.settings, problems) if mode else None
+
+
+def mode_of(hooks: list[Hook]) -> str:
+    return next((hook.mode for hook in sorted(hooks, key=lambda hook: hook.event != "PreToolUse")), "")
+
+
+def own_status_line(place: Place, values: dict[str, Any]) -> Path | None:
+    """The file with a status line of the user's that Gaia's would replace or hide, or that may have one."""
+    for path, found in _applying(place, values):
+        if found is None or ("statusLine" in found and not is_our_status_line(found["statusLine"])):
+            return path
+    return None
+
+
+def hooks_switched_off(place: Place, values: dict[str, Any]) -> list[str]:
+    for path, found in _applying(place, values):
+        if found and "disableAllHooks" in found:
+            problem = f"disableAllHooks is set in {path}, so Claude Code runs no hook, not even Gaia's."
+            return [problem] if found["disableAllHooks"] else []
+    return []
+
+
+def _applying(place: Place, values: dict[str, Any]) -> list[tuple[Path, dict[str, Any] | None]]:
+    return [(place.settings, values), *((path, values_in(path)) for path in place.outranked_settings)]
+
+
+def _problems(place: Place, values: dict[str, Any], hooks: list[Hook]) -> list[str]:
+    events = [hook.event for hook in hooks if hook.matches_everything]
+    problems = []
+    if missing := [event for event in EVENTS if event not in events]:
+        problems.append(f"{place.settings} lacks Gaia's hook for {', '.join(missing)}.")
+    if doubled := [event for event in EVENTS if events.count(event) > 1]:
+        problems.append(f"{place.settings} has Gaia's hook more than once for {', '.join(doubled)}.")
+    gone = [path for hook in hooks for path in _missing_files(hook)]
+    if not os.path.exists(place.launcher):
+        gone.append(str(place.launcher))
+    problems += [f"{path} is gone." for path in dict.fromkeys(gone)]
+    if is_our_status_line(values.get("statusLine")) and (theirs := own_status_line(place, values)):
+        problems.append(f"Gaia's status line may hide yours in {theirs}.")
+    return problems + hooks_switched_off(place, values)
+
+
+def _missing_files(hook: Hook) -> list[str]:
+    needed = [str(hook.entry.get("command")), hook.client]
+    if hook.event == "SessionStart" and str(last := hook.entry["args"][-1]).endswith("/gaia-bin"):
+        needed.append(f"{last}/gaia")
+    return [path for path in needed if not os.path.exists(path)]
