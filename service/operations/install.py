@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gaia.service.operation import Request, reads
-from gaia.service.operations.policy import RecordInstall, RecordUninstall
 from gaia.service.reading import Reading
 from gaia.tools.errors import NotFound, Unavailable
 from gaia.tools.install import choices
 from gaia.tools.install.manifest import read_manifest
 from gaia.tools.install.places import Place
-from gaia.tools.install.snapshot import save_snapshot
 from gaia.tools.install.steps import Change, Left, Plan
 from gaia.tools.transcripts.survey import default_folders
 
@@ -69,6 +67,8 @@ class Uninstall(Request[UninstallSummary]):
 
 @reads("install")
 def install(request: Install, reading: Reading) -> InstallSummary:
+    from gaia.service.operations.policy import RecordInstall
+
     name = choices.channel_named(request.channel)
     channel, profile = choices.CHANNELS[name], choices.profile_named(request.profile)
     place = choices.place_named(request.user, request.workspace)
@@ -89,6 +89,8 @@ def install(request: Install, reading: Reading) -> InstallSummary:
 
 @reads("uninstall")
 def uninstall(request: Uninstall, reading: Reading) -> UninstallSummary:
+    from gaia.service.operations.policy import RecordUninstall
+
     place = choices.place_named(request.user, request.workspace)
     name = _recorded_channel(place, request.channel)
     channel, folder, backup = choices.CHANNELS[name], _folder_of(place), None
@@ -127,6 +129,8 @@ def _recorded_channel(place: Place, asked: str | None) -> str:
 
 
 def _back_up(plan: Plan, reading: Reading) -> str | None:
+    from gaia.tools.install.snapshot import save_snapshot
+
     try:
         return str(save_snapshot(plan, reading.data.root / "backups"))
     except OSError as error:  # only Gaia's own entries go, so nothing is lost without it
