@@ -84,17 +84,22 @@ def _node(call: Call) -> str | None:
 
 def _perl(call: Call) -> str | None:
     """Perl and Ruby are not parsed: only a substitution or a print of matching lines is understood."""
-    options = call.options
+    # `-0` takes only digits, so `-0777pi` goes on to `-p` and `-i`.
+    options = call.reread([re.sub(r"^(-[nplaw]*)0[0-7]*(?=[a-zA-Z])", r"\1", word) for word in call.argv[1:]])
     code = bounded(";".join(options.values("-e", "-E")))
     if not code:
         return None
     regex = r"(?:[^/\\@$(]|\\.|\((?![?*]+\{)|\$(?![{\w]*[\[{]))*+"
-    number = r"\$\. *[<>=]=? *\d+|\d+ *\.\. *\d+"
+    test = rf"!?(/{regex}/i?|\$\. *[<>=!]=? *\d+|\d+|eof)"
     shape = (
         rf"s/{regex}/{regex}/[gimsx]*|(print|say)( +(\$\w+|\$F\[-?\d+\]|\"[\w $^\\:,.-]*\"))?"
-        rf"( +(if|unless) +(/{regex}/i?|{number}))?|puts +(RUBY_VERSION|[\d +*/-]+)"
+        rf"( +(if|unless) +{test}( *(\.\.\.?|&&|\|\||and|or) *{test})*)?"
+        r"|puts +(RUBY_VERSION|[\d +*/-]+)"
     )
     plain = all(flag.name in among("perl-switches") for flag in options.flags) and UNKNOWN not in code
+    # `-F` is pasted into the code, and `-n` opens an operand such as `rm x|` as a command.
+    plain &= not any(re.match(r"""[/'"].""", value) for value in options.values("-F"))
+    plain &= not any(re.search(r"^\s*[+>|]|\|\s*$", word) for word in options.operands)
     if not plain or not re.fullmatch(rf"\s*(({shape})\s*(;\s*|$))+", code) or "#{" in code:
         call.report("inline-code")
     return "edit-in-place" if options.has("-i") else "text-filter"

@@ -46,6 +46,23 @@ def _check_own_words(call: Call, traits: Traits, own: tuple[str, ...]) -> None:
         call.report("dynamic-argument")
 
 
+def _in_environment(call: Call) -> str | None:
+    """Tools that set up credentials, versions or a connection, then run what follows `--` or an option."""
+    remote = "ssh" in call.options.operands[:2]
+    if not remote and call.name in ("gcloud", "vagrant"):
+        return None
+    scripts = call.options.values("-c", "--command", "--run")
+    # To some of them, `-c` names a configuration.
+    scripts = [script for script in scripts if " " in script or not call.options.has("-c")]
+    for script in scripts:
+        call.run_script(script, remote=remote)
+    if call.options.forwarded and not remote:
+        call.run(call.options.forwarded)
+    elif not scripts:
+        return None
+    return "remote-command" if remote else "in-another-environment"
+
+
 def _command(call: Call) -> str | None:
     return "system-read" if call.options.has("-v", "-V") else None
 
@@ -128,6 +145,7 @@ def _xargs(call: Call) -> str:
 
 
 HANDLERS = {
+    "aws-vault chamber doppler op infisical dotenvx mise devbox nix-shell vagrant gcloud": _in_environment,
     "command": _command,
     "su runuser": _su,
     "bash sh zsh dash ksh ash fish": _shell,
