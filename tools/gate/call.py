@@ -71,7 +71,9 @@ class Call:
 
     def writes_output(self, path: str) -> None:
         """A file that a program writes as a redirection would: free only in a scratch folder."""
-        if path != "-" and self.writes(path) == "write-in-project":
+        if path.startswith("|"):  # To psql and others, this is a command.
+            self.report("unsafe-option", path)
+        elif path != "-" and self.writes(path) == "write-in-project":
             subject = self.subject._replace(argv=())  # Allowing the command must not allow its output.
             self.shell.inspection.add(
                 "write-in-project", subject, path, contained=True, writes=self.written[-1:]

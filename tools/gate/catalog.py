@@ -67,9 +67,10 @@ class Traits:
         self.outputs = self._words("outputs")
         self.chdir = self._words("chdir")
         self.script = self._words("script")
+        self.loads = self._words("loads")
         self.unsafe = self._words("unsafe")
         self.runner = self._words("runner")
-        valued = {*self.inputs, *self.outputs, *self.chdir, *self.script}
+        valued = {*self.inputs, *self.outputs, *self.chdir, *self.script, *self.loads}
         switches: set[str] = set()
         for table in tables:
             own_valued, own_switches = table.get("valued", "").split(), table.get("switches", "").split()

@@ -7,9 +7,9 @@ from gaia.tools.gate.call import UNWRAPPED, Call
 from gaia.tools.gate.catalog import Program, Traits, among, catalog
 from gaia.tools.gate.model import Rule
 from gaia.tools.gate.paths import absolute
-from gaia.tools.gate.patterns import Choice
 from gaia.tools.gate.programs import HANDLERS
 from gaia.tools.gate.programs.wrappers import unwrap
+from gaia.tools.gate.project_code import check_loaded_files, check_project_run
 from gaia.tools.gate.shell.values import UNKNOWN, WILD, blurred
 
 _VERSIONED = re.compile(r"(python|pip)[0-9.]+|(mkfs|newfs)[._]\w+")
@@ -85,6 +85,8 @@ def _asks_for_help(call: Call, traits: Traits) -> bool:
         return True
     if traits.wraps is not None and len(words) > 2:  # By now the option may belong to the wrapped command.
         return False
+    if len(words) > 2 and f"{call.name}:{words[1]}" in among("forwards-help"):
+        return False
     return (
         traits.subcommands and "help" in last and all(re.fullmatch(r"[a-z][a-z0-9-]*", w) for w in words[1:])
     )
@@ -96,7 +98,8 @@ def _conclude(call: Call, rule: Rule, traits: Traits, certain: bool) -> None:
         _check_data_folder(call)
     _check_files(call, rule, traits)
     if rule.runs_project_code:
-        _check_whose_code(call, traits)
+        check_project_run(call, traits)
+    check_loaded_files(call, traits)
     if traits.unsafe and call.options.may_have(*traits.unsafe) and rule.verdict != "deny":
         call.report("unsafe-option")
     if not certain and rule.verdict == "allow":
@@ -139,18 +142,6 @@ def _files(call: Call, traits: Traits, which: str) -> tuple[str, ...]:
         case "sources":
             return operands if call.options.has("-t", "--target-directory") else operands[:-1]
     return ()
-
-
-def _check_whose_code(call: Call, traits: Traits) -> None:
-    inspection = call.shell.inspection
-    if traits.runner and inspection.edited:
-        definitions = Choice(traits.runner)
-        for name in sorted(name for name in inspection.edited if name in definitions):
-            call.report("edited-runner", name)
-    named = (*call.options.operands, *call.options.values(*traits.script))
-    paths = [call.cwd, *(absolute(word, call.cwd) for word in named if "/" in word)]
-    if WILD in call.cwd or any(map(inspection.zones.holds_strangers_code, paths)):
-        call.report("foreign-code")
 
 
 def _stays_in_project(call: Call, traits: Traits) -> bool:

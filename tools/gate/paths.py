@@ -12,7 +12,9 @@ from gaia.tools.gate.model import Place
 from gaia.tools.gate.shell.values import UNKNOWN
 
 _SCRATCH = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders")
-_STREAM = re.compile(r"/dev/(null|zero|stdout|stderr|stdin|tty|fd/[012])")
+_STREAM = re.compile(r"/dev/(null|zero|stdout|stderr|tty|fd/[12])")
+# These lead to a file or a folder of the process that opens them, which is not this one.
+_PER_PROCESS = ("/dev/stdin", "/dev/fd/", "/proc/self/", "/proc/thread-self/")
 _DISK = re.compile(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|md|dm-|loop|mapper/|nbd|k?mem$|[\w-]*vg[\w-]*/)")
 _PATH_MAX = 4096
 _GLOB = re.compile(r"[*?[]")
@@ -120,6 +122,8 @@ class Zones:
         named = absolute(path, cwd)
         if _STREAM.fullmatch(named):
             return "write-nowhere", named
+        if named.startswith(_PER_PROCESS):
+            return "write-unknown-path", named
         real = named if UNKNOWN in named else os.path.realpath(os.path.join(cwd, path))
         if content and _DISK.match(named):
             return "overwrite-device", named
@@ -130,7 +134,7 @@ class Zones:
         if UNKNOWN not in real and self._in_other_checkout(real):
             return "block-worktree-path-mismatch", real
         if self.is_scratch(real):  # A repository's settings there would steer a later `git -C`.
-            return ("write-protected-path" if content and "/.git/" in real else "write-scratch"), real
+            return ("write-protected-path" if content and "/.git/" in real + "/" else "write-scratch"), real
         if content and (is_dotenv(real) or is_dotenv(named)):
             return "block-secrets-write", real
         if UNKNOWN in real:

@@ -49,9 +49,8 @@ class _FlagTest:
 
     def is_on(self, options: Options) -> bool:
         given = [flag for flag in options.flags if flag.name in self.names]
-        if not given or any(
-            flag.name.replace("--no-", "--") == given[0].name != flag.name for flag in options.flags
-        ):
+        negated = [flag.name.replace("--no-", "--") for flag in options.flags if flag not in given]
+        if not given or any(name in self.names for name in negated):
             return False
         if self.values is None:
             return all(

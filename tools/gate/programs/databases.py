@@ -29,6 +29,8 @@ def _sql_client(call: Call) -> str:
     if not statements or options.has("-cmd", "--init-command"):
         statements.append(call.stdin)
     rules = {sql_rule(statement) for statement in statements}
+    if _hides_statement(call, statements):
+        rules.add("database-write")
     drops_schema = any(re.match(r"(?i)\s*drop\s+schema\b", statement) for statement in statements)
     if "drop-database" in rules or (drops_schema and call.name in ("mysql", "mariadb")):
         return "drop-database"
@@ -36,6 +38,14 @@ def _sql_client(call: Call) -> str:
         call.reads(path)
     # T-SQL needs no semicolon between statements, so the first word proves nothing.
     return "database-read" if rules == {"database-read"} and call.name != "sqlcmd" else "database-write"
+
+
+def _hides_statement(call: Call, statements: list[str]) -> bool:
+    if call.name == "psql":  # A variable is pasted into the statement.
+        settings = call.options.values("-v", "--set", "--variable")
+        return not all(re.fullmatch(r"\w+=[\w.:-]*", setting) for setting in settings)
+    # MySQL's backslash commands are not psql's, and the rest of their line runs.
+    return call.name in ("mysql", "mariadb") and any(re.search(r"(?m)^\s*\\[^Gg]", s) for s in statements)
 
 
 def _redis(call: Call) -> None:

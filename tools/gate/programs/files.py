@@ -43,6 +43,9 @@ def _copy(call: Call) -> None:
     into = bool(folders) or target.endswith("/") or os.path.isdir(absolute(target, call.cwd))
     for source in sources:
         call.writes(os.path.join(target, os.path.basename(source.rstrip("/"))) if into else target)
+        merges = source.endswith("/.") or call.options.has("-T")
+        if merges and call.shell.inspection.zones.is_vital(target, call.cwd, call.remote):
+            call.report("write-unknown-path", target)  # The source may hold a `.git` or a `.claude`.
         if call.name == "mv":
             call.writes(source, content=False)
 
@@ -104,11 +107,12 @@ def _find(call: Call) -> str:
         else:
             call.report("unsafe-option", word)
         negated = word in ("!", "-not")
-    found = f"{starts[0]}/{UNKNOWN}{{}}" + (f"/{name}" if name else "")
+    found = [f"{start}/{UNKNOWN}{{}}" + (f"/{name}" if name else "") for start in starts]
     for elsewhere, command in commands:
         removes |= command[:1] == ["rm"]
-        _run_on(call, [word.replace("{}", found) for word in command], elsewhere)
-    call.output = WILD if formats or commands else found
+        for path in found:
+            _run_on(call, [word.replace("{}", path) for word in command], elsewhere)
+    call.output = WILD if formats or commands else found[0]
     if not removes:
         return "search"
     zones = call.shell.inspection.zones
@@ -124,7 +128,9 @@ def _find(call: Call) -> str:
 def _until_terminator(words: Iterator[str]) -> list[str]:
     command: list[str] = []
     for word in words:
-        if word == ";" or (word == "+" and command[-1:] == ["{}"]):
+        if word == "+" and command[-1:] == ["{}"]:
+            return [*command, "{}"]  # It stands for several files.
+        if word == ";":
             break
         command.append(word)
     return command
@@ -153,6 +159,15 @@ def _fd(call: Call) -> str:
     return "search"
 
 
+def _input_then_output(call: Call) -> str | None:
+    """`uniq`, `xxd` and `json.tool` overwrite their second operand, which a glob may supply."""
+    globbed = any(re.search(r"[*?[]", word) and word in call.text.split() for word in call.options.operands)
+    split = UNKNOWN in "".join(call.options.operands) and re.search(
+        r"\s(\$\(|`|\"?\$\{?(@|\w+\[@))", call.text
+    )
+    return "unpack-or-link" if globbed or split else None
+
+
 def _tar(call: Call) -> None:
     """The first word may be options without a dash."""
     if len(call.argv) > 1 and call.argv[1].isalpha():
@@ -169,6 +184,7 @@ HANDLERS = {
     "cp mv ln install rsync": _copy,
     "chmod chown chgrp": _permissions,
     "tee": _tee,
+    "uniq xxd json.tool": _input_then_output,
     "dd": _dd,
     "find gfind": _find,
     "fd fdfind": _fd,

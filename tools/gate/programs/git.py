@@ -39,7 +39,10 @@ def _git(call: Call) -> str | None:
         call.output = enclosing_checkout(call.cwd) or call.cwd
     if outer.operands in (("rev-parse", "--git-dir"), ("rev-parse", "--git-common-dir")):
         call.output = UNKNOWN + "…/.git"
-    if verb == "push" and not options.has("-n", "--dry-run") and _rewrites_main(call):
+    if outer.operands[:2] == ("stash", "--"):  # What follows is a path, even if it is `list`.
+        return "git-stash"
+    rehearses = options.has("-n", "--dry-run") and not options.has("--no-dry-run")
+    if verb == "push" and not rehearses and _rewrites_main(call):
         return "force-push-main"
     return _run_inside(call)
 

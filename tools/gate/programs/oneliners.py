@@ -85,7 +85,7 @@ class _Python:
                 return (
                     of_text
                     and self._modules.isdisjoint(("os", "os.path", "pathlib"))
-                    and "os" not in self._names()
+                    and self._names().isdisjoint(("os", "modules"))
                 )
             case ast.Attribute(_, name, context):
                 return isinstance(context, ast.Load) and (
@@ -97,7 +97,9 @@ class _Python:
         return set(map(_name_of, self._nodes))
 
     def _only_described(self, alias: ast.alias) -> bool:
-        """Any module may be imported to print its version."""
+        """Any module may be imported to print its version, unless the code chooses where it comes from."""
+        if "path" in self._names():
+            return False
         uses = [n for n in self._nodes if isinstance(n, ast.Name) and n.id == (alias.asname or alias.name)]
         return bool(uses) and all(_name_of(self._parents[use]) in _ABOUT_A_MODULE for use in uses)
 

@@ -21,6 +21,15 @@ def _make(call: Call) -> None:
     call.options = call.options._replace(operands=tuple(targets))
 
 
+def _just(call: Call) -> None:
+    """What follows the recipe's name is the recipe's, `--dry-run` included."""
+    words = call.reread(call.argv[1:], stop_after=0).operands
+    call.options = call.options._replace(
+        operands=tuple(word for word in words if not word.startswith("-")), forwarded=words[1:]
+    )
+    _make(call)
+
+
 def _node_runner(call: Call) -> str | None:
     """`yarn jest` runs the project's jest, and `yarn workspace web test` is `yarn test` there."""
     options = call.options
@@ -52,6 +61,7 @@ def _coverage(call: Call) -> str | None:
 HANDLERS = {
     "cargo": _cargo,
     "coverage": _coverage,
-    "make gmake just task rake": _make,
+    "just": _just,
+    "make gmake task rake": _make,
     "yarn pnpm bun": _node_runner,
 }

@@ -29,13 +29,16 @@ def sql_rule(sql: str) -> str:
 
 def _only_reads(statement: str) -> bool:
     words = re.findall(r"\w+", statement)
-    if not words or words[0] in ("show", "use") or among("sql-transactions").exact.issuperset(words):
+    if words[:1] == ["use"]:  # MySQL's client ends it at the line's end, without a semicolon.
+        return len(statement.split()) <= 2
+    if not words or words[0] == "show" or among("sql-transactions").exact.issuperset(words):
         return among("sql-writes").exact.isdisjoint(words[3:])
     if words[0] == "pragma":
         name = words[1] if len(words) > 1 else ""
         return "=" not in statement and name in among("pragma-lookups" if len(words) > 2 else "pragma-reads")
     if words[0] == "set":
-        return len(words) > 1 and words[1] in ("search_path", "statement_timeout", "names")
+        alone = "=" not in statement.partition(",")[2]
+        return alone and len(words) > 1 and words[1] in ("search_path", "statement_timeout", "names")
     if words[0] == "explain" and "analyze" not in words and "analyse" not in words:
         return True
     calls = re.findall(r"\b(\w++)\s*\(", statement)

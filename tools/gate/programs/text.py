@@ -11,7 +11,7 @@ _SED_FLAGS = r"[gpiImM0-9]*(?=[\s;}]|$)"
 _SED_PLAIN = (
     r"[\s;{}!,=dDgGhHnNpPxzF]|[lqQ] *[0-9]*|[:btT] *[\w.-]*+(?![^\s;}])|#[^\n]*|[aic](?:[^\n\\]|\\[\s\S])*"
 )
-_AWK_TOKEN = r"""\s*?(\n|"(?:[^"\\\n]|\\.)*"|#[^\n]*|[\w.]+|\|\||&&|\+\+|--|>[>=]?|\\\n|\S)"""
+_AWK_TOKEN = r"""\s*?(\n|"(?:[^"\\\n]|\\.)*"|#[^\n]*|[\d.]+(?:[eE]\d+)?|\w+|\|\||&&|\+\+|--|>[>=]?|\\\n|\S)"""
 _AWK_REGEX = r"(?:[^/\\\[\n]|\\.|\[\^?\]?(?:\[:\w+:\]|[^\]\n])*+\])*+/"
 
 
@@ -84,9 +84,11 @@ def _awk_only_filters(program: str) -> bool:
         follows_value = (
             (previous[-1] in ')]"+-' and previous not in "+-")
             or previous[-1].isalnum()
-            or previous[-1] == "_"
+            or previous[-1] in "_."
         )
-        if token == "/" and (not follows_value or previous in ("print", "printf", "return", "else", "case")):
+        if token == "/" and (
+            not follows_value or previous in ("print", "printf", "return", "else", "case", "do")
+        ):
             if not (found := regex.match(program, at)):
                 return False
             token, at = '"regex"', found.end()

@@ -13,7 +13,7 @@ _FIELDS = ("-f", "-F", "--field", "--raw-field")
 def _curl(call: Call) -> str:
     options = call.options
     bodies = options.values(*among("curl-bodies").exact)
-    for value in (*bodies, *options.values("-H", "--header")):
+    for value in (*bodies, *options.values("-H", "--header", "--url-query", "-w", "--write-out")):
         if found := re.match(r"(?:[^=@]*=?@|[^=]*=<)([^;]+)", value):
             call.reads(found[1])
     urls = [*options.operands, *options.values("--url")]
@@ -26,10 +26,7 @@ def _curl(call: Call) -> str:
     sends = options.has("-T", "--upload-file", "-F", "--form", "--json") or (
         bodies and not options.has("-G", "--get")
     )
-    overrides = any(
-        "method" in header.partition(":")[0].lower() for header in options.values("-H", "--header")
-    )
-    if sends or overrides or not all(method in _READING_METHODS for method in methods):
+    if sends or _overrides_method(call) or not all(method in _READING_METHODS for method in methods):
         return "http-write"
     if options.has("-O", "--remote-name", "--remote-name-all"):
         return "download"
@@ -37,6 +34,12 @@ def _curl(call: Call) -> str:
     writes_out = any("%output" in value for value in options.values("-w", "--write-out"))
     return (
         "http-read" if plain and not writes_out and all(f.known for f in options.flags) else "unsafe-option"
+    )
+
+
+def _overrides_method(call: Call) -> bool:
+    return any(
+        "method" in header.partition(":")[0].lower() for header in call.options.values("-H", "--header")
     )
 
 
@@ -52,7 +55,7 @@ def _forge(call: Call) -> str | None:
         r"(https://[^/]+)?/?(repos/[^/]+/[^/]+|projects/[^/]+)/?", endpoint
     ):
         return "delete-repository"
-    if options.has("--input"):
+    if options.has("--input") or _overrides_method(call):
         return "forge-write"
     if endpoint == "graphql":
         queries = [field for field in fields if field.startswith(("query=", UNKNOWN))]

@@ -129,7 +129,8 @@ def _xargs(call: Call) -> str:
     for path in options.values("-a", "--arg-file"):
         call.reads(path)
     source = WILD if options.has("-a", "--arg-file") else call.stdin
-    if UNKNOWN not in source and re.search(r"""['"\\]""", source):
+    recut = options.has("-d", "--delimiter") and options.values("-d", "--delimiter") != ["\\n"]
+    if UNKNOWN not in source and (recut or re.search(r"""['"\\]""", source)):
         source = WILD
     command = list(options.operands) or ["echo"]
     placeholders = options.values("-I", "-J", "--replace") or ["{}"] * options.has("-i", "--replace")
@@ -139,7 +140,8 @@ def _xargs(call: Call) -> str:
         for item in items or [UNKNOWN]:
             call.run([word.replace(placeholders[-1], item) for word in command])
     else:
-        call.run(command + ([source.replace(WILD, SPLIT)] if UNKNOWN in source else source.split()))
+        count = 1 if options.values("-n", "--max-args") == ["1"] else 2  # Two stand for several.
+        call.run(command + ([source.replace(WILD, SPLIT)] * count if UNKNOWN in source else source.split()))
     call.output = blurred(call.output or WILD)
     return UNWRAPPED
 

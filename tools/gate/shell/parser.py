@@ -35,6 +35,8 @@ _KEYWORD = re.compile(
 )
 _CLOSERS = frozenset({"then", "elif", "else", "fi", "do", "done", "esac", "}"})
 _REDIRECT = re.compile(r"&>>?|[0-9]*(<<<|<<-?|<>|<&|>&|>>|>\||[<>](?!\())")
+# `{name}>` assigns to a variable. The others put a file that is being read behind `/dev/stdout`.
+_UNUSUAL_REDIRECT = re.compile(r"\{[A-Za-z_][^\s{},]*\}[<>]|0*[12]<|[12]?>&[ \t]*0")
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(\+?)=")
 _ARRAY = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(?=\()")
 _FUNCTION = re.compile(r"([\w:.-]+)[ \t]*\([ \t]*\)")
@@ -275,6 +277,8 @@ class _Parser(WordReader):
         return words
 
     def _redirect(self) -> Redirect | None:
+        if _UNUSUAL_REDIRECT.match(self.source, self.at):
+            raise self.unexpected()
         found = self.scan(_REDIRECT)
         if not found:
             return None
