@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gaia.service.operation import Request, reads
+from gaia.service.operations.policy import RecordInstall, RecordUninstall
 from gaia.service.reading import Reading
 from gaia.tools.errors import NotFound, Unavailable
 from gaia.tools.install import choices
@@ -67,8 +68,6 @@ class Uninstall(Request[UninstallSummary]):
 
 @reads("install")
 def install(request: Install, reading: Reading) -> InstallSummary:
-    from gaia.service.operations.policy import RecordInstall
-
     name = choices.channel_named(request.channel)
     channel, profile = choices.CHANNELS[name], choices.profile_named(request.profile)
     place = choices.place_named(request.user, request.workspace)
@@ -89,8 +88,6 @@ def install(request: Install, reading: Reading) -> InstallSummary:
 
 @reads("uninstall")
 def uninstall(request: Uninstall, reading: Reading) -> UninstallSummary:
-    from gaia.service.operations.policy import RecordUninstall
-
     place = choices.place_named(request.user, request.workspace)
     name = _recorded_channel(place, request.channel)
     channel, folder, backup = choices.CHANNELS[name], _folder_of(place), None

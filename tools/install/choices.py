@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 from gaia.tools.errors import BadUsage, NotFound, Refused
 from gaia.tools.install import package
 from gaia.tools.install.places import USER, Place, real
 from gaia.tools.install.steps import Plan
+
+if TYPE_CHECKING:
+    from gaia.tools.gate.model import Profile
 
 
 class Channel(Protocol):
@@ -44,9 +47,9 @@ def mode_named(name: str) -> str:
     raise BadUsage(f"{problem} Choose one:", explain(MODES, "--mode "))
 
 
-def profile_named(name: str | None) -> str | None:
+def profile_named(name: str | None) -> "Profile | None":
     if name is None or name in PROFILES:
-        return name
+        return cast("Profile | None", name)
     raise BadUsage(f"There is no profile {name!r}. Choose one:", explain(PROFILES, "--profile "))
 
 
