@@ -13,14 +13,17 @@ _STATEMENT_OPTIONS = {
     "mariadb": ("-e", "--execute", "--init-command"),
     "clickhouse-client": ("-q", "--query"),
     "cqlsh": ("-e", "--execute"),
+    "cockroach": ("-e", "--execute"),
     "sqlcmd": ("-Q", "-q"),
     "sqlite3": ("-cmd",),
     "duckdb": ("-c", "-s", "-cmd"),
 }
 
 
-def _sql_client(call: Call) -> str:
+def _sql_client(call: Call) -> str | None:
     options = call.options
+    if call.name == "cockroach" and options.operands != ("sql",):
+        return None
     statements = options.values(*_STATEMENT_OPTIONS[call.name])
     if call.name in ("sqlite3", "duckdb"):
         statements += options.operands[1:]

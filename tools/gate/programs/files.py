@@ -33,12 +33,12 @@ def _rm(call: Call) -> str:
     return "file-remove" if disposable else "remove-tree"
 
 
-def _copy(call: Call) -> None:
+def _copy(call: Call) -> str | None:
     """`cp`, `mv`, `ln`, `install` and `rsync` write their last operand, or into it."""
     sources = list(call.options.operands)
     folders = call.options.values("-t", "--target-directory") if call.name != "rsync" else []
     if not sources or (call.name == "rsync" and (":" in sources[-1] or call.options.has("-n", "--dry-run"))):
-        return
+        return None
     target = folders[-1] if folders else sources.pop()
     into = bool(folders) or target.endswith("/") or os.path.isdir(absolute(target, call.cwd))
     for source in sources:
@@ -48,6 +48,11 @@ def _copy(call: Call) -> None:
             call.report("write-unknown-path", target)  # The source may hold a `.git` or a `.claude`.
         if call.name == "mv":
             call.writes(source, content=False)
+    # With a slash after its source, rsync makes the target itself a mirror, removing all else in it.
+    deletes = call.name == "rsync" and any(flag.name.startswith("--del") for flag in call.options.flags)
+    mirrors = deletes and any(source.endswith(("/", "/.")) for source in sources)
+    vital = mirrors and call.shell.inspection.zones.is_vital(target, call.cwd, call.remote)
+    return "block-rm-rf" if vital else None
 
 
 def _permissions(call: Call) -> str | None:

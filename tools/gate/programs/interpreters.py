@@ -89,6 +89,8 @@ def _perl(call: Call) -> str | None:
     code = bounded(";".join(options.values("-e", "-E")))
     if not code:
         return None
+    if re.search(r"%ENV\b|\b(p|pp|puts|print)[ (]+ENV\b(?!\[|\.(fetch|key\?))|\bENV\.each", code):
+        return "block-sensitive-read"
     regex = r"(?:[^/\\@$(]|\\.|\((?![?*]+\{)|\$(?![{\w]*[\[{]))*+"
     test = rf"!?(/{regex}/i?|\$\. *[<>=!]=? *\d+|\d+|eof)"
     shape = (
