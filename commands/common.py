@@ -1,14 +1,16 @@
 """What every command shares: its common options, and the way it calls an operation."""
 
+import sys
 from collections.abc import Callable
 from contextlib import closing
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
-from gaia.commands.terminal import Terminal, print_json
+from gaia.commands.terminal import Terminal, harmless, print_json
 from gaia.service.client import Client
 from gaia.service.operation import Request
+from gaia.tools.errors import BadUsage, Refused
 from gaia.tools.paths import DataDir
 
 R = TypeVar("R")
@@ -31,6 +33,10 @@ Session = Annotated[
 Limit = Annotated[
     int, typer.Option("--limit", "-n", min=0, metavar="N", help="At most this many; 0 for all.")
 ]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask again.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+Form = Literal["table", "csv", "json"]
+TableForm = Annotated[Form, typer.Option("--format", help="How to print it.")]
 
 
 def new_app(**settings: Any) -> typer.Typer:
@@ -49,6 +55,23 @@ def new_app(**settings: Any) -> typer.Typer:
 
 def example(*commands: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)
+
+
+def output_form(form: Form, as_csv: bool, as_json: bool) -> Form:
+    if as_json and as_csv:
+        raise BadUsage("--json and --csv cannot be used together.", "Choose one.")
+    return "json" if as_json else "csv" if as_csv else form
+
+
+def confirm(subject: str, question: str, is_given: bool) -> None:
+    """The subject is shown even with --yes, since the record will say that it was."""
+    print(harmless(subject), file=sys.stderr)
+    if is_given:
+        return
+    if not sys.stdin.isatty():
+        raise Refused("There is no terminal to ask in.", "If you mean yes, add --yes.")
+    if not typer.confirm(question, err=True):
+        raise Refused("Nothing was changed.")
 
 
 def call(request: Request[R]) -> R:

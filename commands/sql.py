@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from gaia.commands import common
-from gaia.commands.common import call, example, new_app, show
+from gaia.commands.common import call, example, new_app, output_form, show
 from gaia.commands.tables import as_text, print_csv, print_table
 from gaia.commands.terminal import count, print_json, say
 from gaia.service.operations.sql import DescribeViews, Export, Exported, Rows, RunSql, ViewSchema
@@ -32,24 +32,21 @@ def sql(
         str | None, typer.Option("--file", "-f", metavar="FILE", help="Read the query from here.")
     ] = None,
     schema: Annotated[bool, typer.Option("--schema", help="Describe the views instead.")] = False,
-    form: Annotated[
-        Literal["table", "csv", "json"], typer.Option("--format", help="How to print it.")
-    ] = "table",
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    form: common.TableForm = "table",
+    as_csv: common.Csv = False,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop it after this long.")] = None,
     timezone: common.Timezone = None,
     as_json: common.Json = False,
 ) -> None:
     """Query the ledger with DuckDB's SQL. Read-only."""
-    if as_json and as_csv:
-        raise BadUsage("--json and --csv cannot be used together.", "Choose one.")
+    form = output_form(form, as_csv, as_json)
     if schema:
-        show(call(DescribeViews()), as_json or form == "json", _print_schema)
+        show(call(DescribeViews()), form == "json", _print_schema)
         return
     result = call(RunSql(_query_text(query, file), timeout, timezone))
-    if as_json or form == "json":
+    if form == "json":
         print_json(result.as_dicts())
-    elif as_csv or form == "csv":
+    elif form == "csv":
         print_csv(result.columns, result.rows)
     else:
         _print_rows(result)

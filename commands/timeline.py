@@ -78,11 +78,21 @@ def _label(entry: Entry) -> str:
         "prompt": "you:" if entry.agent_id is None else f"to {agent}:",
         "reply": f"{agent}:",
         "note": "host:",
-        "tool_call": f"{entry.tool}:",
+        "tool_call": f"{entry.tool}{_gate_mark(entry)}:",
         "tool_result": "  ↳" if entry.outcome == "executed" else f"  ↳ {entry.outcome}:",
         "compaction": "──",
     }[entry.kind]
     return " ".join(label.split("\n")) + " (inherited)" * (entry.copied and entry.kind == "prompt")
+
+
+def _gate_mark(entry: Entry) -> str:
+    if entry.verdict == "deny":
+        return f" [blocked by {entry.rule}]"
+    return (
+        f" [{'allowed' if entry.verdict == 'allow' else 'asked'}, {entry.approval_id[:10]}]"
+        if entry.approval_id
+        else ""
+    )
 
 
 def _text(entry: Entry, full: bool) -> str:

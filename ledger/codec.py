@@ -3,6 +3,8 @@
 import hashlib
 import os
 from binascii import hexlify
+from collections.abc import Iterable
+from itertools import chain
 
 import orjson
 
@@ -43,12 +45,21 @@ def seal_fields(kind: type[Event], fields: Json, *, keep_text: bool = True) -> S
     return kind.topic.encode(), key, state, hexlify(salt), body
 
 
+def join_sealed(events: Iterable[Sealed]) -> bytes:
+    """Five lines to an event. JSON inside JSON would be escaped and parsed all over again."""
+    return b"\n".join(chain.from_iterable(events))
+
+
+def split_sealed(lines: bytes) -> list[Sealed]:
+    return [*zip(*[iter(lines.split(b"\n"))] * 5, strict=False)]
+
+
 def _fact_key(kind: type[Event], fields: Json) -> bytes:
     """The time comes first, so that a session's keys share a few pages however many there are."""
     if kind.identity is None:
         return b""
     # Without the topic's version, so that a fact stays the same fact in a later release.
-    fact = [kind.topic.rpartition(".")[0], *map(fields.get, kind.identity)]
+    fact = [kind.topic.rpartition(".")[0], *[fields.get(name) or None for name in kind.identity]]
     try:
         spelled = orjson.dumps(fact)
     except orjson.JSONEncodeError:

@@ -77,6 +77,21 @@ def snapshot(db: Database) -> Iterator[None]:
         db.commit()
 
 
+@contextmanager
+def savepoint(db: Database) -> Iterator[None]:
+    """A failure undoes only what was done inside, unless SQLite has given up the whole transaction."""
+    db.execute("SAVEPOINT part")
+    try:
+        yield
+    except BaseException:
+        if db.in_transaction:
+            db.execute("ROLLBACK TO part")
+        raise
+    finally:
+        if db.in_transaction:
+            db.execute("RELEASE part")
+
+
 def value(db: Database, query: str, *parameters: object) -> Any:
     row = db.execute(query, parameters).fetchone()
     return row[0] if row else None

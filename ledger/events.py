@@ -48,11 +48,14 @@ class SessionEvent(Event):
     session: str
     agent_id: str | None = None
     copied: bool = False  # a fork's copy of another session's history
+    live: bool = (
+        False  # reported by a hook, as it happened; the transcript's account takes over when it comes
+    )
 
     @property
     def claim(self) -> int:
         """Of several sessions or agents that hold one entry, the lowest claim is credited with it."""
-        return 2 * self.copied + (self.agent_id is not None)
+        return 4 * self.copied + 2 * (self.agent_id is not None) + self.live
 
 
 Record = tuple[int, Event]

@@ -31,6 +31,7 @@ class LogFilter:
     session: str | None = None
     topic: str | None = None
     actor: str | None = None
+    among_sessions: list[str] | None = None
 
 
 def read_log(
@@ -41,6 +42,9 @@ def read_log(
     if wanted.session:
         tests.append("json_extract(CAST(state AS TEXT), '$.session') = ?")
         values.append(wanted.session)
+    if wanted.among_sessions is not None:
+        tests.append("json_extract(CAST(state AS TEXT), '$.session') IN (SELECT value FROM json_each(?))")
+        values.append(orjson.dumps(wanted.among_sessions).decode())
     if wanted.topic:
         tests.append("topic GLOB ?")
         values.append(f"{wanted.topic}*")

@@ -63,3 +63,39 @@ class ContextCompacted(SessionEvent):
 
     trigger: str | None = None
     tokens_before: int | None = None
+
+
+@stored_as("session.started.v1")
+class SessionStarted(SessionEvent):
+    """A host began or took up a session: `source` is startup, resume, fork, clear or compact."""
+
+    identity = ("session",)
+
+    source: str | None = None
+    mode: str
+
+
+@stored_as("session.ended.v1")
+class SessionEnded(SessionEvent):
+    """The host closed the session."""
+
+    identity = ("session",)
+
+    reason: str | None = None
+
+
+@stored_as("host.seen.v1")
+class HostSeen(SessionEvent):
+    """This process runs the session. Whatever descends from it is an agent, and not a person."""
+
+    pid: int
+    process_start: str
+
+
+@stored_as("agent.stopped.v1")
+class AgentStopped(SessionEvent):
+    """A subagent ended its turn."""
+
+    identity = "session", "agent_id"
+
+    agent_id: str

@@ -12,7 +12,7 @@ from gaia.ledger import database
 from gaia.ledger.catalog import TOPICS
 from gaia.ledger.codec import Sealed, to_event
 from gaia.ledger.database import Database
-from gaia.ledger.events import Record, Topics
+from gaia.ledger.events import Event, Record, Topics
 from gaia.ledger.merkle import Frontier, leaf_hash
 
 _TABLES = (
@@ -121,6 +121,12 @@ class Store:
         query = "SELECT position, CAST(body AS BLOB) FROM bodies WHERE position IN (SELECT value FROM json_each(?))"
         bodies = dict(self.db.execute(query, (wanted,)))
         return [(row.id, to_event(row.topic, row.state, bodies.get(row.id), self._topics)) for row in rows]
+
+    def events_of(self, stream: str) -> list[Event]:
+        """One stream's events, without their text: no decision rests on what may be erased."""
+        return [
+            to_event(row.topic, row.state, None, self._topics) for row in self._recorder.select_events(stream)
+        ]
 
     def _store_keys(self, events: Sequence[Sealed]) -> dict[bytes, bool]:
         """Returns those that were not there before."""

@@ -24,12 +24,18 @@ _SNIPPET_CHARS = 160
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS indexed (position INTEGER, stamp TEXT);
     CREATE TABLE IF NOT EXISTS entries (
-        position INTEGER PRIMARY KEY, session_id TEXT, agent_id TEXT, at_ms INTEGER, kind TEXT
+        position INTEGER PRIMARY KEY, session_id TEXT, agent_id TEXT, at_ms INTEGER, kind TEXT, call_id TEXT
     );
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (
         text, content = '', tokenize = 'porter unicode61 remove_diacritics 2'
     );
 """
+# Of what both a hook and a transcript reported, only the account that a replay shows.
+_IS_SHOWN = """EXISTS (
+    SELECT 1 FROM ledger.messages m WHERE m.position = e.position AND NOT coalesce(superseded, 0) UNION ALL
+    SELECT 1 FROM ledger.tool_calls c WHERE c.session_id = e.session_id AND c.call_id = e.call_id
+    AND e.position IN (c.position, c.result_position)
+)"""
 _KINDS: dict[str, Kind] = {"tool.called": "tool_call", "tool.returned": "tool_result", "message.sent": "note"}
 
 
@@ -87,8 +93,8 @@ def _index_batch(ledger: Database, index: Database, after: int, stop: int) -> in
                 event = orjson.loads(state)
                 entry = position, event["session"], event.get("agent_id"), event["at"]
                 index.execute(
-                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?)",
-                    (*entry, KIND_OF_ROLE.get(event.get("role"), kind)),
+                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)",
+                    (*entry, KIND_OF_ROLE.get(event.get("role"), kind), event.get("call_id")),
                 )
                 index.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (position, _text(body)))
         index.execute("DELETE FROM indexed")
@@ -105,6 +111,7 @@ def search(index: Database, data: DataDir, text: str, where: Where, limit: int, 
     words = " ".join(
         f'"{term}"' for term in terms if re.search(r"[^\W_]", term)
     )  # quoted, so never an operator
+    where.add(_IS_SHOWN)
     entries = "entries e JOIN ledger.sessions USING (session_id)"
     columns = "e.position, at_ms, session_id, project, agent_id, kind"
     if words:

@@ -1,8 +1,18 @@
 """Sessions, their subagents, messages and compactions. Text stays in the bodies, and rows point to it."""
 
+import orjson
+
 from gaia.ledger.database import Database, insert_rows
 from gaia.ledger.events import SessionEvent
-from gaia.ledger.sessions import AgentIdentified, ContextCompacted, MessageSent, SessionLocated, SessionTitled
+from gaia.ledger.sessions import (
+    AgentIdentified,
+    ContextCompacted,
+    HostSeen,
+    MessageSent,
+    SessionEnded,
+    SessionLocated,
+    SessionTitled,
+)
 from gaia.projections.tables import Batch, Projection, Table
 from gaia.tools.projects import project_name
 
@@ -12,7 +22,7 @@ TABLES = (
         "session_id",
         """session_id TEXT, started_ms INTEGER, ended_ms INTEGER, forked_from TEXT,
            host TEXT, host_version TEXT, folder TEXT, project TEXT, branch TEXT,
-           place_claim INTEGER, place_ms INTEGER""",
+           place_claim INTEGER, place_ms INTEGER, closed_ms INTEGER""",
     ),
     Table(
         "titles", "position", "position INTEGER, session_id TEXT, leaf TEXT, preference INTEGER", ("(leaf)",)
@@ -26,12 +36,14 @@ TABLES = (
         "messages",
         "position",
         """position INTEGER, message_id TEXT, session_id TEXT, agent_id TEXT, at_ms INTEGER, role TEXT,
-           claim INTEGER""",
+           claim INTEGER, prompt_id TEXT, superseded INTEGER""",
         (
             "(session_id, at_ms)",
-            "(at_ms)",
-        ),  # a copy keeps its time, and an index on ids would scatter the writes
+            "(at_ms)",  # a copy keeps its time, and an index on ids would scatter the writes
+            "(superseded) WHERE superseded IS NOT NULL",
+        ),
     ),
+    Table("hosts", "pid, session_id", "pid INTEGER, session_id TEXT, process_start TEXT, position INTEGER"),
     Table(
         "compactions",
         "position",
@@ -56,11 +68,43 @@ def apply(db: Database, batch: Batch) -> None:
     for position, e in batch.of(ContextCompacted):
         mark = position, e.session, e.agent_id, e.at, e.trigger, e.tokens_before, e.claim
         db.execute("INSERT INTO compactions VALUES (?, ?, ?, ?, ?, ?, ?)", mark)
-    messages = [
-        (position, e.message_id, e.session, e.agent_id, e.at, e.role, e.claim)
-        for position, e in batch.of(MessageSent)
+    for _, ended in batch.of(SessionEnded):
+        db.execute("UPDATE sessions SET closed_ms = ? WHERE session_id = ?", (ended.at, ended.session))
+    for position, host in batch.of(HostSeen):
+        db.execute(
+            "INSERT OR REPLACE INTO hosts VALUES (?, ?, ?, ?)",
+            (host.pid, host.session, host.process_start, position),
+        )
+    if messages := batch.of(MessageSent):
+        _add_messages(db, messages)
+
+
+def _add_messages(db: Database, messages: list[tuple[int, MessageSent]]) -> None:
+    """A prompt from a hook has `superseded` 0, and then the position of the transcript's line that replaced it."""
+    rows = [
+        (
+            position,
+            e.message_id,
+            e.session,
+            e.agent_id,
+            e.at,
+            e.role,
+            e.claim,
+            e.prompt_id,
+            0 if e.live else None,
+        )
+        for position, e in messages
     ]
-    insert_rows(db, "messages", messages)
+    insert_rows(db, "messages", rows)
+    db.execute(
+        """UPDATE messages AS live SET superseded = coalesce((
+               SELECT max(min(t.position), live.position) FROM messages t
+               WHERE t.session_id = live.session_id AND t.at_ms > live.at_ms - 60000 AND t.superseded IS NULL
+                 AND t.agent_id IS NULL AND (t.prompt_id = live.prompt_id OR t.at_ms >= live.at_ms)
+           ), 0)
+           WHERE superseded = 0 AND session_id IN (SELECT value FROM json_each(?))""",
+        (orjson.dumps([*{event.session for _, event in messages}]).decode(),),
+    )
 
 
 def _stretch_sessions(db: Database, batch: Batch) -> None:
@@ -78,7 +122,7 @@ def _stretch_sessions(db: Database, batch: Batch) -> None:
 
 def _place_session(db: Database, event: SessionLocated) -> None:
     """A session belongs where its own main thread began, wherever the agent went from there."""
-    claim = event.claim + (4 if event.folder is None else 0)
+    claim = event.claim + (8 if event.folder is None else 0)
     project = event.folder and project_name(event.folder)
     db.execute(
         """INSERT INTO sessions (session_id, forked_from) VALUES (?, ?)

@@ -9,16 +9,17 @@ TABLE = Table(
     "session_id, call_id",
     """call_id TEXT, session_id TEXT,
        position INTEGER, agent_id TEXT, at_ms INTEGER, tool TEXT, claim INTEGER,
-       result_position INTEGER, ended_ms INTEGER, outcome TEXT, permission_source TEXT, changed INTEGER""",
+       result_position INTEGER, ended_ms INTEGER, outcome TEXT,
+       exit_code INTEGER, result_is_live INTEGER, changed INTEGER""",
     ("(at_ms) WHERE at_ms IS NOT NULL", "(changed)"),
 )
 
-_NO_RESULT = (None, None, None, None)
+_NO_RESULT = (None, None, None, None, None)
 
 _COLUMNS = """session_id, call_id, changed, position, agent_id, at_ms, tool, claim,
-              result_position, ended_ms, outcome, permission_source"""
+              result_position, ended_ms, outcome, exit_code, result_is_live"""
 
-# The call with the lowest claim is kept, and the first result.
+# The call with the lowest claim is kept, and the transcript's result before a hook's.
 _MERGE = """
     ON CONFLICT DO UPDATE SET changed = excluded.changed,
     (position, agent_id, at_ms, tool, claim) = (
@@ -26,10 +27,11 @@ _MERGE = """
         SELECT excluded.position, excluded.agent_id, excluded.at_ms, excluded.tool, excluded.claim
         ORDER BY 5 NULLS LAST, 1 LIMIT 1
     ),
-    (result_position, ended_ms, outcome, permission_source) = (
-        SELECT result_position, ended_ms, outcome, permission_source UNION ALL
-        SELECT excluded.result_position, excluded.ended_ms, excluded.outcome, excluded.permission_source
-        ORDER BY 1 NULLS LAST LIMIT 1
+    (result_position, ended_ms, outcome, exit_code, result_is_live) = (
+        SELECT result_position, ended_ms, outcome, exit_code, result_is_live UNION ALL
+        SELECT excluded.result_position, excluded.ended_ms, excluded.outcome,
+               excluded.exit_code, excluded.result_is_live
+        ORDER BY 5 NULLS LAST, 1 LIMIT 1
     )
 """
 
@@ -37,8 +39,8 @@ _MERGE = """
 def apply(db: Database, batch: Batch) -> None:
     """A call and its result nearly always share a batch, and then they make one row at once."""
     results = {
-        (e.session, e.call_id): (position, e.at, e.outcome, e.permission_source)
-        for position, e in reversed(batch.of(ToolReturned))
+        (e.session, e.call_id): (position, e.at, e.outcome, e.exit_code, e.live)
+        for position, e in sorted(batch.of(ToolReturned), key=lambda record: (-record[1].live, -record[0]))
     }
     rows: list[tuple[object, ...]] = []
     for position, e in batch.of(ToolCalled):

@@ -6,7 +6,21 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from gaia.service.client import Client
 from gaia.service.operation import Request
-from gaia.service.operations import daemon, imports, ledger, sessions, sql, usage
+from gaia.service.operations import (
+    approvals,
+    audit,
+    daemon,
+    gate,
+    grants,
+    hindsight,
+    imports,
+    install,
+    ledger,
+    sessions,
+    sql,
+    status,
+    usage,
+)
 from gaia.tools.paths import DataDir
 
 P = ParamSpec("P")
@@ -48,6 +62,33 @@ class Sources(_Noun):
     forget = _Verb(imports.ForgetSource)
 
 
+class Approvals(_Noun):
+    list = _Verb(approvals.ListApprovals)
+    pending = _Verb(approvals.PendingApprovals)
+    show = _Verb(approvals.ShowApproval)
+    history = _Verb(approvals.ApprovalHistory)
+    replay = _Verb(approvals.ReplayApproval)
+    stats = _Verb(approvals.CountApprovals)
+    approve = _Verb(approvals.Approve)
+    reject = _Verb(approvals.Reject)
+    reject_all = _Verb(approvals.RejectAll)
+    revoke = _Verb(approvals.Revoke)
+    request_set = _Verb(approvals.RequestSet)
+    request_file_write = _Verb(approvals.RequestFileWrite)
+    allow = _Verb(grants.Allow)
+    grants = _Verb(grants.ListGrants)
+
+
+class Gate(_Noun):
+    check = _Verb(gate.CheckCommands)
+    explain = _Verb(gate.ExplainCommand)
+    rules = _Verb(gate.ListRules)
+    profile = _Verb(gate.SetProfile)
+    trust = _Verb(gate.TrustRules)
+    backtest = _Verb(hindsight.Backtest)
+    suggest = _Verb(hindsight.Suggest)
+
+
 class Daemon(_Noun):
     start = _Verb(daemon.StartDaemon)
 
@@ -69,6 +110,11 @@ class Gaia(_Noun):
     sessions = _Verb(sessions.ListSessions)
     schema = _Verb(sql.DescribeViews)
     export = _Verb(sql.Export)
+    audit = _Verb(audit.Audit)
+    uninstall = _Verb(install.Uninstall)
+    install = _Verb(install.Install)
+    statusline = _Verb(status.StatusLine)
+    status = _Verb(status.ShowStatus)
     log = _Verb(ledger.ReadLog)
     checkpoint = _Verb(ledger.MakeCheckpoint)
     verify = _Verb(ledger.Verify)
@@ -78,6 +124,8 @@ class Gaia(_Noun):
         super().__init__(Client(DataDir.find(data_dir)))
         self.usage = Usage(self._client)
         self.sources = Sources(self._client)
+        self.approvals = Approvals(self._client)
+        self.gate = Gate(self._client)
         self.daemon = Daemon(self._client)
 
     def sql(

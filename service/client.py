@@ -32,11 +32,13 @@ class Client:
         *,
         may_start: bool = True,
         deadline: float | None = DEADLINE_SECONDS,
+        caller_pid: int | None = None,
     ) -> None:
         self.data = data
         self.observer = observer or Observer()
         self.may_start = may_start
         self.deadline = deadline
+        self.caller_pid = os.getpid() if caller_pid is None else caller_pid
 
     def call(self, request: Request[R]) -> R:
         operation = request.operation

@@ -6,10 +6,10 @@ Its route, its OpenAPI entry and the way a client reaches it all follow from tha
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 import orjson
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from gaia.tools.config import first_problem
 from gaia.tools.errors import BadUsage
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 R = TypeVar("R")
 Q = TypeVar("Q", bound="Request[Any]")
+Limit = Annotated[int, Field(ge=0, le=10**9, description="At most this many; 0 for all.")]
 Kind = Literal["reads", "writes", "controls"]
 
 

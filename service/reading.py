@@ -10,7 +10,11 @@ from typing import TYPE_CHECKING
 from gaia import projections
 from gaia.ledger import database
 from gaia.ledger.database import Database
+from gaia.projections.queries.approvals import set_clock
+from gaia.projections.queries.callers import Caller, identify
 from gaia.projections.queries.prices import attach_prices
+from gaia.projections.queries.sessions import resolve_session
+from gaia.projections.queries.where import Where
 from gaia.service.operations.daemon import StartDaemon
 from gaia.service.sources import catch_up
 from gaia.tools import dates
@@ -57,7 +61,22 @@ class Reading:
             self.client.patient().call(StartDaemon())
         if (found := database.get_meta(self.log, "projections")) > projections.VERSION:
             raise database.from_newer_release(f"its tables are version {found}")
+        set_clock(self.log, self.now)
         return self.log
+
+    @cached_property
+    def caller(self) -> Caller:
+        return identify(self.db, self.client.caller_pid)
+
+    def visible(self) -> Where:
+        """A filter, on the column `folder`, that leaves an agent only the history of its own project."""
+        return Where().within(self.caller.folder)
+
+    def session_named(self, prefix: str | None) -> str | None:
+        return None if prefix is None else resolve_session(self.current, prefix, self.visible())
+
+    def in_session(self, prefix: str | None) -> Where:
+        return self.visible().add("session_id = ?", self.session_named(prefix))
 
     @cached_property
     def current(self) -> Database:

@@ -1,7 +1,6 @@
 """The settings in config.toml. Every one has a default, so the file is optional."""
 
 import difflib
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -80,10 +79,13 @@ class LiveConfig:
         self._config = Config()
 
     @property
-    def last_good(self) -> Config:
-        """Commands report a broken file. The daemon goes on with what it last understood."""
+    def current(self) -> Config:
+        """Commands report a broken file. Here the last good settings hold, but no text is kept: it may forbid that."""
         if (stamp := file_stamp(self._path)) != self._stamp:
             self._stamp = stamp
-            with suppress(GaiaError):
+            try:
                 self._config = read_settings(self._path, Config)
+            except GaiaError:
+                cautious = self._config.history.model_copy(update={"keep_text": False})
+                self._config = self._config.model_copy(update={"history": cautious})
         return self._config

@@ -47,6 +47,14 @@ class DataDir:
         return self.root / "rebuilt.db"
 
     @property
+    def rules(self) -> Path:
+        return self.root / "rules.toml"
+
+    @property
+    def spool(self) -> Path:
+        return self.root / "spool"
+
+    @property
     def socket(self) -> Path:
         return self.root / "daemon.sock"
 
@@ -63,7 +71,7 @@ class DataDir:
         return self.root / "newest-install"
 
     def describe(self) -> dict[str, str]:
-        names = ("ledger", "analytics", "search_index", "config", "prices", "socket", "log")
+        names = ("ledger", "analytics", "search_index", "config", "prices", "rules", "socket", "log")
         return {"data": str(self.root)} | {name: str(getattr(self, name)) for name in names}
 
     def create(self) -> None:

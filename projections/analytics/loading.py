@@ -150,7 +150,7 @@ def _remove(draft: Path) -> None:
 
 def _rows_after(ledger: Database, mirror: Mirror, position: int) -> sqlite3.Cursor:
     if position:
-        return ledger.execute(f"{mirror.select} WHERE {mirror.changed} > ?", (position,))
+        return ledger.execute(f"{mirror.select} WHERE {mirror.changed}", (position,))
     return ledger.execute(mirror.select)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gaia.projections.queries import prices
+from gaia.projections.queries.approvals import APPROVALS
 from gaia.projections.queries.sessions import SESSIONS
 
 
@@ -10,7 +11,7 @@ from gaia.projections.queries.sessions import SESSIONS
 class Mirror:
     """`columns` are `name TYPE`, or `name TYPE = expression` over `source`, which is read in SQLite.
 
-    With `changed` and `key`, a mirror is kept in the snapshot, and only rows changed since are read again.
+    With `changed`, a test of whether a row changed after position ?1, and `key`, it is kept in the snapshot.
     Without them it is small, and is copied whole for each query.
     """
 
@@ -62,7 +63,7 @@ MIRRORS = (
             )""",
             "body VARCHAR",
         ),
-        changed="e.rowid",
+        changed="e.rowid > ?1",
         key="position",
     ),
     Mirror(
@@ -83,27 +84,28 @@ MIRRORS = (
         "messages",
         "messages LEFT JOIN bodies USING (position)",
         (
-            *_numbers("position at_ms claim"),
+            *_numbers("position at_ms claim superseded"),
             *_texts("message_id session_id agent_id role"),
             "text VARCHAR = json_extract(body, '$.text')",
         ),
-        changed="position",
+        changed="position > ?1 OR superseded > ?1",
         key="position",
     ),
     Mirror(
         "tool_calls",
         """tool_calls c LEFT JOIN bodies asked ON asked.position = c.position
-           LEFT JOIN bodies answered ON answered.position = c.result_position""",
+           LEFT JOIN bodies answered ON answered.position = c.result_position
+           LEFT JOIN verdicts USING (session_id, call_id)""",
         (
             "id BIGINT = c.rowid",
             "position BIGINT = c.position",
-            *_numbers("at_ms ended_ms claim"),
-            *_texts("call_id session_id agent_id tool outcome"),
+            *_numbers("at_ms ended_ms claim exit_code"),
+            *_texts("call_id session_id agent_id tool outcome verdict tier rule approval_id"),
             "command VARCHAR = CAST(json_extract(asked.body, '$.input.command') AS TEXT)",
             "input VARCHAR = json_extract(asked.body, '$.input')",
             "output VARCHAR = json_extract(answered.body, '$.output')",
         ),
-        changed="changed",
+        changed="changed > ?1",
         key="id",
     ),
     Mirror(
@@ -114,8 +116,17 @@ MIRRORS = (
             *_numbers("part at_ms input_tokens output_tokens cache_read_tokens cache_write_tokens"),
             *_numbers("cache_write_1h_tokens web_searches"),
         ),
-        changed="changed",
+        changed="changed > ?1",
         key="request_id",
+    ),
+    Mirror(
+        "approvals",
+        APPROVALS,
+        (
+            *_texts("approval_id session_id agent_id agent project cwd kind command rule state outcome"),
+            *_texts("decided_by decided_via evidence shown reason"),
+            *_numbers("requested_ms decided_ms imported"),
+        ),
     ),
     Mirror(
         "prices",

@@ -98,7 +98,8 @@ VIEWS = (
         "messages",
         "Prompts and replies. One that a fork copied shows once, in the session that it came from.",
         f"""stored.messages r {_CONTEXT} WHERE r.position IN (
-            SELECT arg_min(position, (claim, position)) FROM stored.messages GROUP BY message_id, at_ms
+            SELECT arg_min(position, (claim, position)) FROM stored.messages
+            WHERE coalesce(superseded, 0) = 0 GROUP BY message_id, at_ms
         )""",
         (
             _SESSION,
@@ -125,10 +126,16 @@ VIEWS = (
             _time("ts", "When it was asked for."),
             Column("tool", "The tool's name."),
             Column("command", "The shell command, if it is one."),
-            Column("verdict", "The gate's decision, or NULL if no gate saw it.", "NULL::VARCHAR"),
-            Column("rule", "The rule that decided.", "NULL::VARCHAR"),
-            Column("approval_id", "The approval that it needed.", "NULL::VARCHAR"),
-            Column("outcome", "`executed`, `failed`, `refused`, `interrupted`, or NULL with no result."),
+            Column("verdict", "`allow`, `ask` or `deny`, or NULL if the gate did not judge it."),
+            Column("rule", "The rule that decided."),
+            Column("approval_id", "The approval that it needed."),
+            Column(
+                "outcome",
+                "`executed`, `failed`, `refused`, `interrupted`, or NULL with no result.",
+                "coalesce(r.outcome, if(r.verdict = 'deny', 'refused', NULL))",
+            ),
+            Column("tier", "`T0` to `T3`, or `blocked`."),
+            Column("exit_code", "Of a command that failed."),
             Column("input", "All that the tool was given.", "r.input::JSON"),
             Column("output", "What it returned. Of a long one, both ends."),
             Column(
@@ -138,6 +145,38 @@ VIEWS = (
             _PROJECT,
             Column("call_id", "The host's id for it."),
             _POSITION,
+        ),
+    ),
+    View(
+        "approvals",
+        "One row for each change that needed consent, whether a person, a grant, a rule or a profile gave it.",
+        "stored.approvals r",
+        (
+            Column("approval_id", "`P-` and 32 hex digits."),
+            _SESSION,
+            Column("agent", "Who asked: `main`, or the subagent's type."),
+            Column("command", "What was asked for. The commands of a set are on a line each."),
+            Column(
+                "state", "`pending`, `orphaned`, `expired`, `approved`, `rejected`, `revoked` or `replaced`."
+            ),
+            Column("decided_by", "The person, the author of the grant, rule or profile, or `unverified`."),
+            Column("decided_via", "The channel, such as `host-dialog`, `terminal` or `grant`."),
+            _time("decided_at", "When. For an answer in the host, when its call ended.", "r.decided_ms"),
+            Column("outcome", "Of one approved: `unused`, `in_flight`, `executed`, `failed` or `no_result`."),
+            _time("requested_at", "When it was asked for.", "r.requested_ms"),
+            Column("kind", "`command`, `command_set`, `file_write` or `tool`."),
+            Column("project", "The session's project."),
+            Column("cwd", "The folder that it was to run in."),
+            _AGENT_ID,
+            Column("rule", "The rule that made it need consent."),
+            Column("evidence", "The host's word on who answered, or which grant, rule or profile did."),
+            Column("shown", "What Gaia put before the person."),
+            Column("reason", "Why it was rejected or revoked, if that was said."),
+            Column(
+                "imported",
+                "True when the host asked by itself, and Gaia found that in a transcript.",
+                "r.imported = 1",
+            ),
         ),
     ),
     View(

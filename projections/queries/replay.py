@@ -34,6 +34,9 @@ class Entry:
     call_id: str | None = None
     tool: str | None = None
     input: dict[str, Any] | None = None
+    verdict: str | None = None
+    rule: str | None = None
+    approval_id: str | None = None
     outcome: str | None = None
     cost_usd: float = 0.0
     running_cost_usd: float = 0.0
@@ -76,8 +79,9 @@ def _messages(db: Database, session: str, zone: tzinfo) -> Iterator[Entry]:
         """SELECT message_id, position, at_ms, role, agent_id, json_extract(body, '$.text'), EXISTS (
                SELECT 1 FROM messages o WHERE o.at_ms = m.at_ms AND o.message_id = m.message_id
                AND o.session_id != m.session_id AND (o.claim, o.position) < (m.claim, m.position)
-           ) OR claim >= 2
-           FROM messages m LEFT JOIN bodies USING (position) WHERE session_id = ? ORDER BY claim, position""",
+           ) OR claim >= 4
+           FROM messages m LEFT JOIN bodies USING (position)
+           WHERE session_id = ? AND NOT coalesce(superseded, 0) ORDER BY claim, position""",
         (session,),
     ):
         if message not in seen:  # a side question's file repeats its parent's lines
@@ -86,20 +90,35 @@ def _messages(db: Database, session: str, zone: tzinfo) -> Iterator[Entry]:
 
 
 def _calls(db: Database, session: str, zone: tzinfo) -> Iterator[Entry]:
-    for call, position, at, agent, tool, body, result_position, ended, outcome, output, copied in db.execute(
+    for (
+        call,
+        position,
+        at,
+        agent,
+        tool,
+        body,
+        result_position,
+        ended,
+        outcome,
+        output,
+        copied,
+        *judged,
+    ) in db.execute(
         """SELECT call_id, c.position, at_ms, agent_id, tool, asked.body,
                   result_position, ended_ms, outcome, json_extract(answered.body, '$.output'), EXISTS (
                       SELECT 1 FROM tool_calls o WHERE o.at_ms = c.at_ms AND o.call_id = c.call_id
                       AND (o.claim, o.position) < (c.claim, c.position)
-                  ) OR claim >= 2
+                  ) OR claim >= 4, verdict, rule, approval_id
            FROM tool_calls c LEFT JOIN bodies asked ON asked.position = c.position
            LEFT JOIN bodies answered ON answered.position = c.result_position
+           LEFT JOIN verdicts USING (session_id, call_id)
            WHERE session_id = ?""",
         (session,),
     ):
         common: dict[str, Any] = {"copied": bool(copied), "call_id": call, "tool": tool}
         if position is not None:
             given = orjson.loads(body)["input"] if body else None
+            common |= zip(("verdict", "rule", "approval_id"), judged, strict=True)
             text = None if given is None else summarize(given)
             yield Entry(position, from_ms(at, zone), "tool_call", agent, text, input=given, **common)
         if result_position is not None:
@@ -109,7 +128,11 @@ def _calls(db: Database, session: str, zone: tzinfo) -> Iterator[Entry]:
 
 def _compactions(db: Database, session: str, zone: tzinfo) -> Iterator[Entry]:
     for position, at, agent, cause, tokens, claim in db.execute(
-        "SELECT position, at_ms, agent_id, cause, tokens_before, claim FROM compactions WHERE session_id = ?",
+        """SELECT position, at_ms, agent_id, cause, tokens_before, claim FROM compactions c
+           WHERE session_id = ? AND NOT (claim % 2 AND EXISTS (  -- a hook's, that the transcript has told since
+               SELECT 1 FROM compactions t WHERE t.session_id = c.session_id AND t.agent_id IS c.agent_id
+               AND t.claim % 2 = 0 AND abs(t.at_ms - c.at_ms) < 60000
+           ))""",
         (session,),
     ):
         text = (
@@ -117,7 +140,7 @@ def _compactions(db: Database, session: str, zone: tzinfo) -> Iterator[Entry]:
             + (f" from {tokens:,} tokens" if tokens else "")
             + (f" ({cause})" if cause else "")
         )
-        yield Entry(position, from_ms(at, zone), "compaction", agent, text, claim >= 2)
+        yield Entry(position, from_ms(at, zone), "compaction", agent, text, claim >= 4)
 
 
 def _charge_requests(db: Database, session: str, entries: list[Entry], zone: tzinfo) -> list[Entry]:

@@ -21,7 +21,7 @@ SESSIONS = f"""(
            coalesce(started_ms, place_ms) AS started_ms, coalesce(ended_ms, place_ms) AS ended_ms,
            first_line(coalesce(
                (SELECT json_extract(body, '$.title') FROM bodies WHERE position = best.position),
-               {_FIRST_PROMPT.format("claim = 0 AND text NOT LIKE '/%'")},
+               {_FIRST_PROMPT.format("claim < 2 AND text NOT LIKE '/%'")},
                {_FIRST_PROMPT.format("1")}
            )) AS title
     FROM sessions s LEFT JOIN (
@@ -100,9 +100,10 @@ def list_sessions(
     ]
 
 
-def titles(db: Database) -> dict[str, str | None]:
-    add_functions(db)
-    return dict(db.execute(f"SELECT session_id, title FROM {SESSIONS}"))
+def session_ids(db: Database, among: Where) -> list[str]:
+    return [
+        session for (session,) in db.execute(f"SELECT session_id FROM sessions WHERE {among}", among.values)
+    ]
 
 
 def _names(joined: str | None) -> list[str]:

@@ -1,8 +1,11 @@
 """One POST route for each operation."""
 
+import asyncio
 import inspect
 import logging
+import socket
 import sqlite3
+import struct
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -10,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import fastapi
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 import gaia
 from gaia.ledger import database
@@ -32,6 +36,19 @@ class Problem:
 @dataclass(frozen=True)
 class Failure:
     error: Problem
+
+
+class PeerAwareProtocol(HttpToolsProtocol):
+    """A Unix socket's client has no port, so its process id goes there, as the kernel gives it."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        connection = transport.get_extra_info("socket")
+        if hasattr(socket, "SO_PEERCRED"):
+            found = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        else:
+            found = connection.getsockopt(0, 2, 4)  # LOCAL_PEERPID, on macOS
+        self.client = "", struct.unpack_from("i", found)[0]
 
 
 def make_app(answer: Answer, folder: Path) -> fastapi.FastAPI:

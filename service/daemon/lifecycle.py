@@ -19,18 +19,17 @@ from gaia.projections.rebuild import bring_up_to_date
 from gaia.service import launch
 from gaia.service.client import UPGRADE_REQUIRED
 from gaia.service.daemon.follower import Follower
-from gaia.service.daemon.http import as_gaia_error, make_app
+from gaia.service.daemon.http import PeerAwareProtocol, as_gaia_error, make_app
 from gaia.service.daemon.workers import Workers
 from gaia.service.daemon.writer import Writer
 from gaia.service.operation import Operation, to_json
 from gaia.service.operations.daemon import StartDaemon, StopDaemon
-from gaia.tools.config import LiveConfig
 from gaia.tools.dates import now_ms
 from gaia.tools.errors import GaiaError
 from gaia.tools.paths import DataDir
-from gaia.tools.people import os_user
 
 _TICK_SECONDS = 0.5
+_FAULT_SECONDS = 5
 
 
 class Superseded(GaiaError):
@@ -44,7 +43,6 @@ class Daemon:
 
     def __init__(self, data: DataDir) -> None:
         self.data = data
-        self.config = LiveConfig(data.config)
         self.started = self._last_active = time.monotonic()
         self.rebuilding = asyncio.Lock()
         self._workers = Workers(data)
@@ -64,7 +62,7 @@ class Daemon:
         server = _Server(
             uvicorn.Config(
                 make_app(self._answer, self.data.root),
-                http="httptools",
+                http=PeerAwareProtocol,
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -96,7 +94,7 @@ class Daemon:
         with suppress(sqlite3.OperationalError):  # tidying up can wait for a disk with room
             request_keys.drop_expired(store.db, now_ms())
         launch.note_this_install(self.data)
-        self.writer = Writer(store)
+        self.writer = Writer(store, self.data)
 
     async def _answer(self, operation: Operation, request: fastapi.Request) -> bytes:
         self._in_flight += 1
@@ -110,11 +108,12 @@ class Daemon:
             if self._fault and operation.request is not StopDaemon:
                 self.stop()  # the next client starts a daemon that tries again
                 raise self._fault
+            caller_pid = request.client.port if request.client else 0
             if operation.kind == "writes":
                 key = request.headers.get("idempotency-key")
-                return await self.writer.perform(operation, body, key, f"person:{os_user()}")
+                return await self.writer.perform(operation, body, key, caller_pid)
             if operation.kind == "reads":
-                return await self._workers.run(operation.name, body)
+                return await self._workers.run(operation.name, body, caller_pid)
             return to_json(await operation.handler(operation.parse_request(body), self))
         finally:
             self._in_flight -= 1
@@ -128,8 +127,12 @@ class Daemon:
         while True:
             await asyncio.sleep(_TICK_SECONDS)
             await self._workers.dismiss_idle()
+            if not self._fault:
+                with suppress(sqlite3.Error, OSError):  # on a full disk the files go on waiting
+                    await self.writer.empty_spool()
             is_busy = self._in_flight or self._workers.busy
-            is_idle = time.monotonic() - self._last_active > self.config.last_good.daemon.idle_seconds
+            patience = _FAULT_SECONDS if self._fault else self.writer.config.current.daemon.idle_seconds
+            is_idle = time.monotonic() - self._last_active > patience
             # With its socket or its ledger deleted or replaced, this daemon only stands in the way of the next.
             if (is_idle and not is_busy) or self._own_files() != files:
                 self.stop()

@@ -1,6 +1,6 @@
-"""A worker process. It reads `<name> <length>`, a newline and a request, and answers in the same form.
+"""A worker process. It reads `<name> <caller's pid> <length>`, a newline and a request.
 
-The answer's first word is `done`, or the kind of error. The name is an operation's, or `follow`.
+It answers `done <length>`, or the kind of error, and a reply. The name is an operation's, or `follow`.
 """
 
 import os
@@ -39,9 +39,9 @@ def answer(client: Client, name: str, body: bytes) -> tuple[str, bytes]:
 
 def main() -> None:
     os.nice(10)  # the gate and the person's own commands come first
-    client = Client(DataDir(Path(sys.argv[1])), may_start=False)
     while header := sys.stdin.buffer.readline():
-        name, length = header.split()
+        name, caller_pid, length = header.split()
+        client = Client(DataDir(Path(sys.argv[1])), may_start=False, caller_pid=int(caller_pid))
         verdict, reply = answer(client, name.decode(), sys.stdin.buffer.read(int(length)))
         sys.stdout.buffer.write(b"%s %d\n%s" % (verdict.encode(), len(reply), reply))
         sys.stdout.buffer.flush()

@@ -26,14 +26,14 @@ class Workers:
     def busy(self) -> bool:
         return bool(self._busy)
 
-    async def run(self, name: str, body: bytes = b"") -> bytes:
+    async def run(self, name: str, body: bytes = b"", caller_pid: int = 0) -> bytes:
         """`gaia.service.daemon.worker` describes the exchange."""
         async with self._room:
             worker = await self._take()
             assert worker.stdin and worker.stdout
             self._busy.add(worker)
             try:
-                worker.stdin.write(b"%s %d\n%s" % (name.encode(), len(body), body))
+                worker.stdin.write(b"%s %d %d\n%s" % (name.encode(), caller_pid, len(body), body))
                 verdict, length = (await worker.stdout.readline()).split()
                 reply = await worker.stdout.readexactly(int(length))
             except (ValueError, EOFError, ConnectionError):

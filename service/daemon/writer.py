@@ -2,20 +2,34 @@
 
 import asyncio
 import hashlib
+import logging
+import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any, TypeVar
 
+from gaia.hooks import spool
+from gaia.hooks.evidence import settle_answers
 from gaia.ledger import request_keys
-from gaia.ledger.codec import Sealed, seal
-from gaia.ledger.database import Database
-from gaia.ledger.events import Event, Record
+from gaia.ledger.codec import Sealed, seal, split_sealed
+from gaia.ledger.database import Database, savepoint
+from gaia.ledger.events import Event, Json, Record
 from gaia.ledger.store import Store
 from gaia.projections.catalog import project
+from gaia.projections.queries.callers import Caller, identify
+from gaia.projections.queries.where import Where
 from gaia.service.operation import Operation, to_json
+from gaia.tools.config import History, LiveConfig
 from gaia.tools.dates import now_ms
+from gaia.tools.errors import GaiaError
+from gaia.tools.paths import DataDir
 
 T = TypeVar("T")
+
+
+logger = logging.getLogger("gaia")
 
 
 @dataclass(frozen=True)
@@ -23,27 +37,64 @@ class Writing:
     """What a `writes` handler works with. Its reads see everything appended before it."""
 
     store: Store
-    actor: str
+    data: DataDir
+    settings: History
+    caller_pid: int
     now: int
 
     @property
     def db(self) -> Database:
         return self.store.db
 
+    @cached_property
+    def caller(self) -> Caller:
+        return identify(self.db, self.caller_pid)
+
+    @property
+    def actor(self) -> str:
+        return self.caller.actor
+
+    def visible(self) -> Where:
+        return Where().within(self.caller.folder)
+
+    def by_person(self) -> Json:
+        """The time and actor of an event that only a person may cause."""
+        self.caller.require_person()
+        return {"at": self.now, "actor": self.actor}
+
+    def events_of(self, stream: str) -> Sequence[Event]:
+        return self.store.events_of(stream)
+
     def append(self, *events: Event) -> list[Record]:
-        return self.append_sealed([seal(event) for event in events])
+        return self.append_sealed([seal(event, keep_text=self.settings.keep_text) for event in events])
 
     def append_sealed(self, events: Sequence[Sealed]) -> list[Record]:
-        records = self.store.append(events, self.now)
+        records = self.store.append(events, self.now) if events else []
         project(self.db, records)
         return records
+
+    def take_in_spool(self) -> list[Path]:
+        """Returns the files that are now in the ledger. They may be deleted once this has been committed."""
+        files = spool.waiting(self.data)
+        for file in files:
+            if request_keys.earlier_reply(self.db, file.name, b"") is None:
+                try:
+                    with savepoint(self.db):
+                        settle_answers(self, self.append_sealed(split_sealed(file.read_bytes())))
+                except (ValueError, GaiaError, sqlite3.IntegrityError):
+                    logger.exception("%s cannot be read, and is set aside", file)
+                    file.rename(file.with_suffix(".unreadable"))
+                request_keys.keep_reply(self.db, file.name, b"", b"", self.now)
+        return files
 
 
 class Writer:
     """Runs on the event loop itself: a thread would only take turns with the loop for the interpreter."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, data: DataDir) -> None:
         self.store = store
+        self.config = LiveConfig(data.config)
+        self._data = data
         self._queue: list[tuple[Callable[[], Any], asyncio.Future[Any]]] = []
 
     def run(self, job: Callable[[], T]) -> "asyncio.Future[T]":
@@ -53,7 +104,7 @@ class Writer:
         self._queue.append((job, future := loop.create_future()))
         return future
 
-    async def perform(self, operation: Operation, body: bytes, key: str | None, actor: str) -> bytes:
+    async def perform(self, operation: Operation, body: bytes, key: str | None, caller_pid: int) -> bytes:
         request = operation.parse_request(body)  # before it joins a commit
         key = None if request.is_repeatable else key
         digest = hashlib.sha256(body).digest() + operation.name.encode() if key else b""
@@ -61,13 +112,21 @@ class Writer:
         def once() -> bytes:
             if key and (reply := request_keys.earlier_reply(self.store.db, key, digest)) is not None:
                 return reply
-            writing = Writing(self.store, actor, now_ms())
+            writing = self._writing(caller_pid)
             reply = to_json(operation.handler(request, writing))
             if key:
                 request_keys.keep_reply(self.store.db, key, digest, reply, writing.now)
             return reply
 
         return await self.run(once)
+
+    async def empty_spool(self) -> None:
+        if spool.waiting(self._data):
+            for file in await self.run(lambda: self._writing(0).take_in_spool()):
+                file.unlink(missing_ok=True)
+
+    def _writing(self, caller_pid: int) -> Writing:
+        return Writing(self.store, self._data, self.config.current.history, caller_pid, now_ms())
 
     def _commit_queued(self) -> None:
         group, self._queue = self._queue, []
@@ -87,14 +146,10 @@ class Writer:
 
     def _attempt(self, job: Callable[[], Any]) -> tuple[Any, Exception | None]:
         """A job that fails is undone alone, unless SQLite has given up the whole transaction."""
-        db = self.store.db
-        db.execute("SAVEPOINT job")
         try:
-            outcome: tuple[Any, Exception | None] = job(), None
+            with savepoint(self.store.db):
+                return job(), None
         except Exception as error:
-            if not db.in_transaction:
+            if not self.store.db.in_transaction:
                 raise
-            db.execute("ROLLBACK TO job")
-            outcome = None, error
-        db.execute("RELEASE job")
-        return outcome
+            return None, error

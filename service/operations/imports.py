@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from gaia.ledger import cursors, database
 from gaia.ledger import sources as decide
-from gaia.ledger.codec import Sealed
+from gaia.ledger.codec import split_sealed
 from gaia.projections.queries.sources import followed
 from gaia.service import sources
 from gaia.service.operation import Request, reads, to_json, writes
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from gaia.service.daemon.writer import Writing
 
 # Only what a transcript can say may be appended as it comes. Every other event needs its decision.
-_IMPORTED = (b"session.", b"agent.", b"message.", b"context.", b"tool.called", b"tool.returned", b"usage.")
+_IMPORTED = (
+    *(b"session.located.", b"session.titled.", b"agent.identified.", b"message.sent.", b"context.compacted."),
+    *(b"tool.called.", b"tool.returned.", b"usage."),
+)
 _CURSORS = TypeAdapter(list[tuple[str, str, str]])
 
 
@@ -82,15 +85,12 @@ class RegisterSource(Request[None]):
 
 @dataclass(frozen=True)
 class AppendImported(Request[int]):
-    """Events travel as lines, five to each: JSON inside JSON would be escaped and parsed all over again."""
+    """`lines` are sealed events."""
 
     is_repeatable = True
 
     lines: bytes
     cursors: list[tuple[str, str, str]]
-
-    def events(self) -> list[Sealed]:
-        return [*zip(*[iter(self.lines.split(b"\n"))] * 5, strict=False)]
 
     def to_wire(self) -> bytes:
         return b"%s\n%s" % (to_json(self.cursors), self.lines)
@@ -144,17 +144,24 @@ def register_source(request: RegisterSource, writing: "Writing") -> None:
 
 @writes("sources/append", public=False)
 def append_imported(request: AppendImported, writing: "Writing") -> int:
-    events = request.events()
+    from gaia.hooks.evidence import (
+        settle_answers,
+    )  # it brings the gate, which an import's own process can spare
+
+    events = split_sealed(request.lines)
     for topic in {event[0] for event in events}:
         if not topic.startswith(_IMPORTED):
             raise Refused(
                 f"Events of the topic {topic!r} cannot be imported.", "Use the operation that decides them."
             )
+    writing.take_in_spool()  # what the gate asked comes before the transcript's word on the answer
     cursors.save(writing.db, request.cursors)
     try:
-        return len(writing.append_sealed(events))
+        records = writing.append_sealed(events)
     except ValueError as error:
         raise Refused(f"An imported event is malformed: {error}", "Import with: gaia import") from None
+    settle_answers(writing, records)
+    return len(records)
 
 
 def _import(reading: Reading, folders: list[Path], session: str | None = None) -> ImportSummary:

@@ -9,9 +9,9 @@ from gaia.ledger import database
 from gaia.ledger.checkpoints import Checkpoint
 from gaia.ledger.log import LogFilter, LoggedEvent, read_log
 from gaia.ledger.verify import Verification, verify
+from gaia.projections.queries.sessions import session_ids
 from gaia.projections.rebuild import Difference, Scratch, adoption
-from gaia.service.operation import Request, controls, reads
-from gaia.service.operations.sessions import Limit, session_named
+from gaia.service.operation import Limit, Request, controls, reads
 from gaia.service.reading import Reading
 from gaia.tools.errors import Refused
 from gaia.tools.paths import absolute
@@ -80,10 +80,11 @@ def log(request: ReadLog, reading: Reading) -> LogPage:
     zone, db = reading.zone(request.timezone), reading.current
     period, session = (
         reading.period(request.since, request.until, zone),
-        session_named(reading, request.session),
+        reading.session_named(request.session),
     )
     end = database.last_position(db)
-    wanted = LogFilter(period, session, request.topic, request.actor)
+    own = session_ids(db, reading.visible()) if reading.caller.session else None
+    wanted = LogFilter(period, session, request.topic, request.actor, own)
     events = read_log(db, wanted, request.after, end, request.limit or -1, zone)
     is_cut = request.after is not None and 0 < request.limit == len(events)
     return LogPage(events, events[-1].position if is_cut else end)

@@ -10,13 +10,10 @@ from gaia.ledger import database
 from gaia.projections import search as index
 from gaia.projections.queries import sessions
 from gaia.projections.queries.replay import Entry, Kind, timeline
-from gaia.projections.queries.where import Where
-from gaia.service.operation import Request, reads
+from gaia.service.operation import Limit, Request, reads
 from gaia.service.reading import Reading
 from gaia.tools.dates import parse_time, to_ms
 from gaia.tools.errors import BadUsage
-
-Limit = Annotated[int, Field(ge=0, le=10**9, description="At most this many; 0 for all.")]
 
 
 @dataclass(frozen=True)
@@ -61,11 +58,11 @@ class Replay(Request[list[Entry]]):
 def list_sessions(request: ListSessions, reading: Reading) -> list[sessions.Session]:
     zone = reading.zone(request.timezone)
     period = reading.period(request.since, request.until, zone)
-    where = Where().add("ended_ms >= ? AND started_ms <= ?", period.start, period.end)
+    where = reading.visible().add("ended_ms >= ? AND started_ms <= ?", period.start, period.end)
     where.project(request.project).add("branch = ?", request.branch).add(
         "coalesce(cost_usd, 0) >= ?", request.min_cost
     )
-    where.add("session_id = ?", session_named(reading, request.session))
+    where.add("session_id = ?", reading.session_named(request.session))
     return sessions.list_sessions(reading.priced, where, request.sort, request.limit, zone)
 
 
@@ -75,9 +72,11 @@ def search(request: Search, reading: Reading) -> list[index.Hit]:
         raise BadUsage("There is nothing to search for.", 'Give some words: gaia search "rounding error"')
     zone = reading.zone(request.timezone)
     where = (
-        Where().during("at_ms", reading.period(request.since, request.until, zone)).project(request.project)
+        reading.visible()
+        .during("at_ms", reading.period(request.since, request.until, zone))
+        .project(request.project)
     )
-    where.add("kind = ?", request.kind).add("session_id = ?", session_named(reading, request.session))
+    where.add("kind = ?", request.kind).add("session_id = ?", reading.session_named(request.session))
     with index.current_index(reading.current, reading.data, reading.progress("Indexing")) as words:
         return index.search(words, reading.data, text, where, request.limit, zone)
 
@@ -86,12 +85,8 @@ def search(request: Search, reading: Reading) -> list[index.Hit]:
 def replay(request: Replay, reading: Reading) -> list[Entry]:
     zone, db = reading.zone(request.timezone), reading.priced
     with database.snapshot(db):
-        entries = timeline(db, sessions.resolve_session(db, request.session), zone)
+        entries = timeline(db, sessions.resolve_session(db, request.session, reading.visible()), zone)
     return entries if request.until is None else _until(entries, str(request.until).strip(), reading, zone)
-
-
-def session_named(reading: Reading, prefix: str | None) -> str | None:
-    return None if prefix is None else sessions.resolve_session(reading.current, prefix)
 
 
 def _until(entries: list[Entry], until: str, reading: Reading, zone: tzinfo) -> list[Entry]:

@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from gaia.projections.queries.sessions import resolve_session
 from gaia.projections.queries.usage import Grouping, Span, UsageReport, usage_report
-from gaia.projections.queries.where import Where
 from gaia.service.operation import Request, reads
 from gaia.service.reading import Reading
 
@@ -85,10 +83,10 @@ def show(request: ShowUsage, reading: Reading) -> UsageReport:
 def _report(request: UsageRequest, reading: Reading, span: Span, by: Grouping | None = None) -> UsageReport:
     zone = reading.zone(request.timezone)
     where = (
-        Where().during("at_ms", reading.period(request.since, request.until, zone)).project(request.project)
+        reading.in_session(request.session)
+        .during("at_ms", reading.period(request.since, request.until, zone))
+        .project(request.project)
     )
     where.add("branch = ?", request.branch).add("instr(lower(model), lower(?))", request.model)
     where.add("agent = ? COLLATE NOCASE", request.agent)
-    if request.session is not None:
-        where.add("session_id = ?", resolve_session(reading.current, request.session))
     return usage_report(reading.priced, span, by or request.by, where, zone)

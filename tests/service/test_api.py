@@ -15,7 +15,7 @@ def test_every_public_operation_is_a_method_under_its_commands_name(sample):
         if operation.is_public:
             method = sample.api
             for part in other_names.get(name, name).split("/"):
-                method = getattr(method, part)
+                method = getattr(method, part.replace("-", "_"))
             assert set(inspect.signature(method).parameters) == set(
                 inspect.signature(operation.request).parameters
             )

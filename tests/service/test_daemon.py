@@ -25,6 +25,7 @@ from gaia.service import launch
 from gaia.service.client import Client
 from gaia.service.daemon.writer import Writer
 from gaia.service.operations.imports import ForgetSource, RegisterSource
+from gaia.tools.paths import DataDir
 from support.machine import GAIA, Machine, eventually
 from support.transcripts import Lines
 
@@ -151,12 +152,12 @@ def test_a_bad_request_fails_alone_in_a_shared_commit(tmp_path):
     store = Store(database.open_for_writing(tmp_path / "ledger.db"))
     store.prepare()
     bring_up_to_date(store)
-    writer, statements = Writer(store), []
+    writer, statements = Writer(store, DataDir(tmp_path)), []
     store.db.set_trace_callback(statements.append)
     requests = [register("/a"), ForgetSource("/unknown"), RegisterSource("claude-code", None), register("/b")]
 
     async def together():
-        calls = (writer.perform(each.operation, each.to_wire(), None, "person:dev") for each in requests)
+        calls = (writer.perform(each.operation, each.to_wire(), None, 0) for each in requests)
         return await asyncio.gather(*calls, return_exceptions=True)
 
     assert [type(outcome) for outcome in asyncio.run(together())] == [bytes, NotFound, BadUsage, bytes]

@@ -249,8 +249,7 @@ class Transcript:
             common,
             _HOST_ACTOR,
             call_id=call,
-            outcome=content.outcome_of(line, block, output),
-            permission_source=content.permission_source(line),
+            **content.ending_of(line, block, output),
             output=keep_ends(output, self._settings.tool_output_chars),
         )
 

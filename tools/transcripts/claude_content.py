@@ -62,16 +62,32 @@ def as_typed(text: str) -> str:
     return text
 
 
-def permission_source(line: Json) -> str | None:
-    """The host's own word on who let a call run or refused it."""
-    if line.get("toolDenialByPerson") is True:
-        return "person_denial"
+def ending_of(line: Json, block: Json, output: str) -> Json:
+    """How a call ended, with the host's own word on who let it run or refused it."""
+    outcome = _outcome(line, block, output)
+    ending: Json = {"outcome": outcome}
+    if outcome == "failed":
+        ending["exit_code"] = exit_code_in(output)
     decision = line.get("permissionDecision")
-    source = decision.get("source") if isinstance(decision, dict) else None
-    return source if isinstance(source, str) else None
+    if line.get("toolDenialByPerson") is True:
+        source = "person_denial"
+    elif isinstance(decision, dict) and isinstance(decision.get("source"), str):
+        source = decision["source"][:100]
+    elif outcome == "refused" and "The user doesn't want to" in output[:40]:
+        source = "refusal_text"  # all that an older host leaves
+    else:
+        return ending
+    return ending | {
+        "permission_source": source,
+        "is_headless": str(line.get("entrypoint")).startswith("sdk"),
+    }
 
 
-def outcome_of(line: Json, block: Json, output: str) -> str:
+def exit_code_in(error: str) -> int | None:
+    return int(code[1]) if (code := re.match(r"(?:Error: )?Exit code (\d{1,3})", error)) else None
+
+
+def _outcome(line: Json, block: Json, output: str) -> str:
     detail, decision = line.get("toolUseResult"), line.get("permissionDecision")
     if isinstance(detail, dict) and detail.get("interrupted") is True:
         return "interrupted"

@@ -1,0 +1,41 @@
+"""What `client.py` sends: its arguments and a few variables, each ended by NUL, then the host's payload."""
+
+from dataclasses import dataclass
+
+from gaia.hooks.moments import Mode
+from gaia.tools.errors import BadUsage
+
+
+@dataclass(frozen=True)
+class Envelope:
+    host: str
+    mode: Mode
+    is_user_wide: bool
+    sent_at: int
+    host_pid: int
+    project_folder: str
+    tmpdir: str
+    payload: bytes
+
+    @classmethod
+    def unpack(cls, message: bytes) -> "Envelope":
+        try:
+            *head, payload = message.split(b"\0", 7)
+            host, mode, scope, sent_at, pid, project, tmpdir = (
+                part.decode(errors="replace") for part in head
+            )
+            known: Mode = "record" if mode == "record" else "gate"
+            return cls(
+                host,
+                known,
+                scope == "user",
+                int(sent_at),
+                int(pid) if pid.isdecimal() else 0,
+                project,
+                tmpdir,
+                payload,
+            )
+        except ValueError:
+            raise BadUsage(
+                "That is not a message from Gaia's hook client.", "Install again: gaia install"
+            ) from None

@@ -1,0 +1,68 @@
+"""What the gate says. Gaia writes it, never the model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gaia.ledger.approvals import ApprovalRequested
+from gaia.tools.gate import Judgement
+from gaia.tools.shorten import first_line
+
+_MAX_PARTS = 3  # the host's dialog shows about ten lines
+
+
+def question(judgement: Judgement, approval_id: str, notes: Sequence[str]) -> str:
+    parts = dict.fromkeys(
+        f"{_quoted(part.text)}{part.reason} ({part.rule})"
+        for part in (judgement.deciding, *judgement.parts)
+        if part.verdict == "ask"
+    )
+    more = [f"(and {len(parts) - _MAX_PARTS} more)"] if len(parts) > _MAX_PARTS else []
+    return "\n".join(
+        ["Gaia: this needs your yes.", *[*parts][:_MAX_PARTS], *more, *notes, f"approval_id: {approval_id}"]
+    )
+
+
+def refusal(judgement: Judgement) -> str:
+    lines = (
+        f"[BLOCKED] {_printable(judgement.deciding.text, 200)}",
+        f"Rule: {judgement.rule}",
+        f"Reason: {judgement.reason}",
+    )
+    return "\n".join([*lines, f"Remediation: {judgement.safer or 'Ask the person to do this themselves'}"])
+
+
+def request_in_full(request: ApprovalRequested, commands: Sequence[str], words: dict[str, Any]) -> str:
+    """For a person who decides outside the host. Each line of a command is marked, so that none can pose as ours."""
+    agent = f"subagent {request.agent_id}" if request.agent_id else "the main agent"
+    lines = [f"{request.approval_id}, asked by {agent} of session {request.session[:8]}"]
+    lines += [
+        f"{name.capitalize()}: {_printable(words[name])}" for name in ("what", "question") if words.get(name)
+    ]
+    for number, item in enumerate(request.items):
+        command = commands[number] if commands else "(text not kept)"
+        exits = f", and may exit with {', '.join(map(str, item.allowed_exits))}" if item.allowed_exits else ""
+        lines += [
+            f"{number + 1}. In {_printable(item.folder)}{exits}:",
+            *(f"   | {line}" for line in command.split("\n")),
+        ]
+        lines += [
+            f"   {name.capitalize()}: {_printable(words[name][number])}"
+            for name in ("does", "impact")
+            if words.get(name)
+        ]
+    lines += [
+        f"{name.capitalize()}: {_printable(words[name])}"
+        for name in ("rollback", "verification")
+        if words.get(name)
+    ]
+    return "\n".join(lines + [f"Rule: {request.rule}"] * bool(request.rule))
+
+
+def _quoted(text: str) -> str:
+    return f"`{_printable(text, 70)}`: " if text else ""
+
+
+def _printable(text: str, limit: int = 1000) -> str:
+    return "".join(
+        each if each.isprintable() else "?" for each in first_line(" ".join(text[: 8 * limit].split()), limit)
+    )

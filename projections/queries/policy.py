@@ -1,0 +1,83 @@
+"""The choices in force in a folder."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import Literal
+
+import orjson
+
+from gaia.ledger.database import Database
+from gaia.tools.dates import from_ms
+
+
+@dataclass(frozen=True)
+class Grant:
+    grant_id: str
+    rule: str | None
+    prefix: list[str]
+    project: str | None
+    session_id: str | None
+    author: str
+    made_at: datetime
+    expires_at: datetime | None
+    state: Literal["active", "expired", "revoked"]
+
+    def reaches(self, project: Path, session: str | None) -> bool:
+        """A project is given by its name, or by a folder that holds it."""
+        is_there = (
+            self.project is None
+            or self.project == project.name
+            or (self.project.startswith("/") and project.is_relative_to(self.project))
+        )
+        return is_there and self.session_id in (None, session)
+
+
+def grants(db: Database, now: int, zone: tzinfo = UTC, *, ended_too: bool = False) -> list[Grant]:
+    rows = db.execute(
+        """SELECT grant_id, rule, prefix, project, session_id, author, made_ms, expires_ms,
+                  CASE WHEN revoked_ms THEN 'revoked' WHEN expires_ms <= ? THEN 'expired' ELSE 'active' END AS state
+           FROM grants WHERE ? OR state = 'active' ORDER BY made_ms""",
+        (now, ended_too),
+    )
+    return [
+        Grant(
+            own,
+            rule,
+            orjson.loads(prefix),
+            project,
+            session,
+            author,
+            from_ms(made, zone),
+            end and from_ms(end, zone),
+            state,
+        )
+        for own, rule, prefix, project, session, author, made, end, state in rows
+    ]
+
+
+def profile_in(db: Database, folder: Path) -> tuple[Literal["strict", "local"], str | None]:
+    """The profile, and who chose it."""
+    chosen = db.execute(
+        "SELECT profile, author FROM profiles WHERE instr(? || '/', folder || '/') = 1 ORDER BY length(folder) DESC",
+        (str(folder),),
+    ).fetchone()
+    return chosen or ("strict", None)
+
+
+def who_trusts(db: Database, path: Path, digest: str) -> str | None:
+    row = db.execute(
+        "SELECT author FROM trusted_rules WHERE path = ? AND digest = ?", (str(path), digest)
+    ).fetchone()
+    return row[0] if row else None
+
+
+def edited_runners(db: Database, project: Path) -> frozenset[Path]:
+    rows = db.execute(
+        "SELECT path FROM edited_runners WHERE path > ?1 || '/' AND path < ?1 || '0'", (str(project),)
+    )
+    return frozenset(Path(path) for (path,) in rows)
+
+
+def has_own_install(db: Database, folder: str) -> bool:
+    return db.execute("SELECT 1 FROM installs WHERE folder = ?", (folder,)).fetchone() is not None

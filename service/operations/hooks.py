@@ -1,0 +1,84 @@
+"""A host's hook, handled in the daemon or, when that cannot be, alone."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gaia.hooks import claude_code, evidence, spool
+from gaia.hooks.client import DEADLINE_SECONDS
+from gaia.hooks.envelope import Envelope
+from gaia.hooks.handling import handle, host_seen
+from gaia.hooks.moments import Answer, CallProposed
+from gaia.ledger.codec import seal
+from gaia.ledger.database import value
+from gaia.projections.queries.policy import has_own_install
+from gaia.service.operation import Request, writes
+from gaia.tools.config import LiveConfig
+from gaia.tools.errors import GaiaError, Unavailable
+from gaia.tools.install import has_hooks
+from gaia.tools.paths import DataDir
+
+if TYPE_CHECKING:
+    from gaia.service.daemon.writer import Writing
+
+
+@dataclass(frozen=True)
+class HandleHook(Request[dict[str, Any]]):
+    # It is known by its time and its call's id. A kept reply would hold text that the settings may forbid.
+    is_repeatable = True
+
+    message: bytes
+
+    def to_wire(self) -> bytes:
+        return self.message
+
+    @classmethod
+    def from_wire(cls, body: bytes) -> "HandleHook":
+        return cls(body)
+
+
+@writes("hook", public=False)
+def handle_hook(request: HandleHook, writing: "Writing") -> dict[str, Any]:
+    envelope = Envelope.unpack(request.message)
+    if (
+        writing.now - envelope.sent_at > DEADLINE_SECONDS * 1000
+    ):  # its client has decided alone, and spooled that
+        raise Unavailable("The daemon answered too late.", "See: gaia daemon status")
+    if not (parsed := claude_code.parse(envelope)) or _is_left_to_folder(envelope, writing):
+        return {}
+    context, moment = parsed
+    writing.take_in_spool()
+    earlier = None
+    if isinstance(moment, CallProposed):
+        query = "SELECT verdict FROM verdicts WHERE session_id = ? AND call_id = ? AND judged_ms = ?"
+        earlier = value(writing.db, query, context.session, moment.call_id, context.at)
+    answer, events = handle(context, moment, writing.data, writing.settings, writing)
+    if earlier:  # a retry, after a lost reply, of a call that may have spent an approval
+        return claude_code.render(
+            Answer("allow") if earlier == "allow" and answer.verdict == "ask" else answer
+        )
+    evidence.settle_answers(writing, writing.append(*host_seen(context, envelope.host_pid, writing), *events))
+    return claude_code.render(answer)
+
+
+def handle_alone(data: DataDir, message: bytes, cause: str) -> dict[str, Any]:
+    if not (parsed := claude_code.parse(Envelope.unpack(message))):
+        return {}
+    settings = LiveConfig(data.config).current.history
+    answer, events = handle(
+        *parsed, data, settings, None, f"The ledger is out of reach, so every change asks. {cause}"
+    )
+    if events:
+        with suppress(OSError, GaiaError):  # on a full disk the answer still matters more than the record
+            spool.put(data, [seal(event, keep_text=settings.keep_text) for event in events])
+    return claude_code.render(answer)
+
+
+def _is_left_to_folder(envelope: Envelope, writing: "Writing") -> bool:
+    """Both the ledger and the settings must say so: a cloned repository can bring any file with it."""
+    if not (envelope.is_user_wide and envelope.project_folder):
+        return False
+    folder = os.path.realpath(envelope.project_folder)
+    return has_own_install(writing.db, folder) and has_hooks(Path(folder))

@@ -1,0 +1,39 @@
+"""Who a process descends from."""
+
+import os
+import subprocess
+from functools import cache
+from pathlib import Path
+
+_MAX_GENERATIONS = 64
+
+
+def lineage(pid: int) -> dict[int, str]:
+    """The process and its ancestors, each with when it started, which tells it from a later one with its id."""
+    look_up = _from_proc if os.path.isdir("/proc/self") else _from_ps().get
+    found: dict[int, str] = {}
+    while pid > 0 and len(found) < _MAX_GENERATIONS and (process := look_up(pid)):
+        found[pid], pid = process
+    return found
+
+
+def _from_proc(pid: int) -> tuple[str, int] | None:
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+        return f"{_boot()}:{int(fields[19])}", int(fields[1])
+    except (OSError, IndexError):
+        return None
+
+
+@cache
+def _boot() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text()[:8]
+
+
+def _from_ps() -> dict[int, tuple[str, int]]:
+    command = ["/bin/ps", "-axo", "pid=,ppid=,lstart="]
+    listing = subprocess.run(
+        command, env={"LC_ALL": "C", "TZ": "UTC"}, capture_output=True, text=True, check=False
+    )
+    rows = (line.split(maxsplit=2) for line in listing.stdout.splitlines())
+    return {int(pid): (started.strip(), int(parent)) for pid, parent, started in rows}
