@@ -238,7 +238,7 @@ def _print_detail(detail: ApprovalDetail) -> None:
     row = detail.approval
     say(detail.text)
     say(
-        f"\nState: {' · '.join(filter(None, (row.state, row.outcome, row.imported and 'imported')))}",
+        f"\nState: {' · '.join(filter(None, (row.state, row.outcome, 'imported' * row.imported)))}",
         bold=True,
     )
     if row.decided_by:

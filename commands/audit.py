@@ -63,7 +63,5 @@ def print_approvals(rows: list[ApprovalRow]) -> None:
 
 
 def _through(row: ApprovalRow) -> str:
-    is_standing = row.decided_via in ("grant", "rule", "profile")
-    return " ".join(
-        filter(None, (row.decided_via, is_standing and row.evidence, row.imported and "(imported)"))
-    )
+    which = row.evidence if row.decided_via in ("grant", "rule", "profile") else None
+    return " ".join(filter(None, (row.decided_via, which, "(imported)" * row.imported)))

@@ -106,17 +106,13 @@ def _print_sessions(found: list[Session]) -> None:
             f"{s.started_at:%Y-%m-%d %H:%M}",
             s.project or "",
             s.branch or "",
-            _cost(s),
+            dollars(s.cost_usd, s.unpriced_models),
             s.title or "",
         )
         for s in found
     ]
     print_table(("session", "started", "project", "branch", "cost", "title"), rows, right=(1, 4))
     warn_of_unpriced(sorted({model for each in found for model in each.unpriced_models}))
-
-
-def _cost(session: Session) -> str:
-    return dollars(session.cost_usd) + "+" * bool(session.cost_usd and session.unpriced_models)
 
 
 def _print_hits(hits: list[Hit]) -> None:

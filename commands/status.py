@@ -41,7 +41,7 @@ def _session_on_stdin() -> str:
 
 
 def _print_line(found: SessionStatus) -> None:
-    cost = dollars(found.cost_usd) + "+" * bool(found.cost_usd and found.unpriced_models)
+    cost = dollars(found.cost_usd, found.unpriced_models)
     say(
         f"gaia {cost}"
         + f" · {count(found.approvals_waiting, 'approval')} waiting" * bool(found.approvals_waiting)

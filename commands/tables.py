@@ -13,7 +13,7 @@ from gaia.commands.terminal import harmless, styled
 from gaia.service.operation import to_json
 
 _GAP = "  "
-_NARROWEST = 12
+_NARROWEST = 16  # a date and a time
 _WIDEST_PADDED = 200
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
@@ -56,8 +56,8 @@ def as_text(cell: Any) -> str:
     return str(cell)
 
 
-def bar(amount: float | None, largest: float, width: int = 10) -> str:
-    eighths = max(1, round(8 * width * amount / largest)) if amount and largest else 0
+def bar(amount: float | None, largest: float, width: int) -> str:
+    eighths = max(1, round(8 * width * amount / largest)) if amount and largest and width else 0
     return ("█" * (eighths // 8) + _EIGHTHS[eighths % 8]).rstrip()
 
 

@@ -4,12 +4,14 @@ import os
 import re
 import sys
 import time
+from collections.abc import Sized
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from gaia.service.operation import to_json
 from gaia.service.reading import Observer
+from gaia.tools.errors import GaiaError
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID
@@ -47,10 +49,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def dollars(amount: float | None) -> str:
-    if amount is None:
+def dollars(amount: float | None, unpriced: Sized = ()) -> str:
+    """A sum that leaves out an unpriced model ends in `+`."""
+    if amount is None or (len(unpriced) and not amount):
         return "no price"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    return (f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}") + "+" * bool(len(unpriced))
 
 
 class Terminal(Observer):
@@ -77,6 +80,10 @@ class Terminal(Observer):
 
     def warn(self, message: str) -> None:
         complain(message)
+
+    def abandon(self, error: GaiaError) -> None:
+        complain(str(error))
+        os._exit(error.exit_code)
 
     def close(self) -> None:
         if self._bar:

@@ -68,8 +68,8 @@ def _facts(session: Session) -> str:
 def _closing(entries: list[Entry]) -> str:
     calls = sum(entry.kind == "tool_call" for entry in entries)
     agents = len({entry.agent_id for entry in entries} - {None})
-    cost = dollars(entries[-1].running_cost_usd if entries else 0)
-    return f"{count(calls, 'tool call')}, {count(agents, 'subagent')}, {cost} at list price"
+    cost = dollars(entries[-1].running_cost_usd if entries else 0, [e for e in entries if e.unpriced_model])
+    return f"{count(calls, 'tool call')}, {count(agents, 'subagent')}, {cost}{' at list price' * cost.startswith('$')}"
 
 
 def _label(entry: Entry) -> str:

@@ -1,5 +1,6 @@
 """gaia usage"""
 
+import re
 import shutil
 import sys
 from datetime import datetime
@@ -21,6 +22,7 @@ usage = new_app(help="Report tokens and their cost at list price.")
 app.add_typer(usage, name="usage")
 
 _WIDE_TERMINAL = 120
+_BAR_WIDTH = 10
 
 
 @usage.command(epilog=example("gaia usage ingest --projects-dir ~/.claude/projects"))
@@ -87,21 +89,21 @@ def _print_report(report: UsageReport) -> None:
         "cache_write",
         "cache_read",
     ]
-    is_narrow = sys.stdout.isatty() and shutil.get_terminal_size().columns < _WIDE_TERMINAL
-    largest = max(row.cost_usd or 0 for row in report.rows)
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
+    is_narrow = room < _WIDE_TERMINAL
 
     def figures(row: Usage) -> list[str]:
         numbers = row.subagents, row.requests, row.input_tokens, row.output_tokens
         cells = [_number(n, is_narrow) for n in (*numbers, row.cache_write_tokens, row.cache_read_tokens)]
-        return [
-            *cells[-len(counts) :],
-            dollars(row.cost_usd) + "+" * bool(row.cost_usd and row.unpriced_models),
-        ]
+        return [*cells[-len(counts) :], dollars(row.cost_usd, row.unpriced_models)]
 
-    rows = [[*_labels(report, row), *figures(row), bar(row.cost_usd, largest)] for row in report.rows]
-    total = ["total", *[""] * (len(labels) - 1), *figures(report.total), ""]
-    right = range(len(labels), len(labels) + len(counts) + 1)
-    print_table([*labels, *counts, "cost", ""], rows, right=right, total=total)
+    headers = [*labels, *(name.removeprefix("cache_" * is_narrow) for name in counts), "cost"]
+    rows = [[*_labels(report, row, is_narrow), *figures(row)] for row in report.rows]
+    total = ["total", *[""] * (len(labels) - 1), *figures(report.total)]
+    room -= sum(max(map(len, column)) + 2 for column in zip(headers, total, *rows, strict=True))
+    largest, width = max(row.cost_usd or 0 for row in report.rows), min(room, _BAR_WIDTH) if room > 2 else 0
+    rows = [[*cells, bar(row.cost_usd, largest, width)] for cells, row in zip(rows, report.rows, strict=True)]
+    print_table([*headers, ""], rows, right=range(len(labels), len(headers)), total=[*total, ""])
     warn_of_unpriced(report.total.unpriced_models)
 
 
@@ -113,7 +115,10 @@ def warn_of_unpriced(models: list[str]) -> None:
         )
 
 
-def _labels(report: UsageReport, row: Usage) -> list[str]:
+def _labels(report: UsageReport, row: Usage, is_narrow: bool) -> list[str]:
+    group = row.group or "(none)"
+    if is_narrow and report.by == "model":
+        group = re.sub(r"^claude-|-\d{8}$", "", group)
     period = row.period or ""
     if report.span == "session":
         period = period[:8]
@@ -121,7 +126,7 @@ def _labels(report: UsageReport, row: Usage) -> list[str]:
         start = datetime.fromisoformat(period)
         is_open = to_ms(start) + BLOCK_MS > now_ms()
         period = f"{start:%Y-%m-%d %H:%M}{' (open)' * is_open}"
-    return [period] * (report.span != "all") + [row.group or "(none)"] * bool(report.by)
+    return [period] * (report.span != "all") + [group] * bool(report.by)
 
 
 def _number(amount: int, is_short: bool) -> str:

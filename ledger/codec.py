@@ -16,6 +16,7 @@ from gaia.tools.secrets import dump_if_clean, dump_masked, mask_member
 from gaia.tools.shorten import MAX_TEXT_CHARS, keep_ends
 
 SALT_BYTES = 16
+_MAX_FIELD_BYTES = 8 * MAX_TEXT_CHARS
 _SCALARS = frozenset((str, int, float, bool, type(None)))
 
 Sealed = tuple[bytes, bytes, bytes, bytes, bytes]
@@ -87,7 +88,15 @@ def to_event(topic: str, state: bytes, body: bytes | None, topics: Topics = TOPI
 
 def _dump_text(text: Json) -> bytes:
     body = dump_if_clean(text) if _is_shallow(text) else None
-    return body if body and len(body) <= MAX_TEXT_CHARS else orjson.dumps(tidy(text, _fit_text))
+    if body and len(body) <= MAX_TEXT_CHARS:
+        return body
+    fitted = tidy(text, _fit_text)
+    for name, field in fitted.items():
+        if (
+            isinstance(field, dict) and len(whole := orjson.dumps(field)) > _MAX_FIELD_BYTES
+        ):  # many short texts
+            fitted[name] = {"cut": keep_ends(whole.decode())}
+    return orjson.dumps(fitted)
 
 
 def _is_shallow(text: Json) -> bool:

@@ -3,10 +3,12 @@
 import re
 import sqlite3
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from itertools import chain
+from typing import Any
 
 import orjson
 
@@ -103,7 +105,7 @@ def _index_batch(ledger: Database, index: Database, after: int, stop: int) -> in
 
 
 def search(index: Database, data: DataDir, text: str, where: Where, limit: int, zone: tzinfo) -> list[Hit]:
-    """Entries with every word, best first. Failing that, the newest that hold the text inside a longer word."""
+    """Entries with every word, best first. Then the newest that hold the text inside a longer word."""
     index.execute("ATTACH ? AS ledger", (f"{data.ledger.as_uri()}?mode=ro",))
     folded = _fold(text.strip('"'))
     index.create_function("holds", 1, lambda body: folded in _fold(_text(body)))
@@ -114,19 +116,28 @@ def search(index: Database, data: DataDir, text: str, where: Where, limit: int, 
     where.add(_IS_SHOWN)
     entries = "entries e JOIN ledger.sessions USING (session_id)"
     columns = "e.position, at_ms, session_id, project, agent_id, kind"
+    found: list[Iterable[Any]] = []
     if words:
         matching = f"words JOIN {entries} WHERE e.position = words.rowid AND words MATCH ? AND {where}"
-        rows = index.execute(
-            f"SELECT {columns} FROM {matching} ORDER BY rank, e.position", (words, *where.values)
+        found.append(
+            index.execute(
+                f"SELECT {columns} FROM {matching} ORDER BY rank, e.position", (words, *where.values)
+            )
         )
-        if hits := _hits(index, rows, terms, limit, zone):
-            return hits
-    holding = f"{entries} JOIN ledger.bodies b USING (position) WHERE {where} AND holds(body)"
-    rows = index.execute(f"SELECT {columns} FROM {holding} ORDER BY e.position DESC", where.values)
-    return _hits(index, rows, [folded], limit, zone)
+
+    def inside_words() -> Iterator[Any]:
+        """LIKE finds the candidates quickly, in the JSON as it is stored."""
+        pattern = re.sub(r"[%_\\]", r"\\\g<0>", orjson.dumps(text.strip('"')).decode()[1:-1])
+        holding = (
+            f"ledger.bodies b CROSS JOIN {entries} WHERE e.position = b.position AND body LIKE ? ESCAPE '\\'"
+        )
+        query = f"SELECT {columns} FROM {holding} AND {where} AND holds(body) ORDER BY b.position DESC"
+        yield from index.execute(query, (f"%{pattern}%", *where.values))
+
+    return _hits(index, chain(*found, inside_words()), terms, limit, zone)
 
 
-def _hits(index: Database, rows: sqlite3.Cursor, terms: list[str], limit: int, zone: tzinfo) -> list[Hit]:
+def _hits(index: Database, rows: Iterable[Any], terms: list[str], limit: int, zone: tzinfo) -> list[Hit]:
     hits: dict[tuple[int, str], Hit] = {}
     for position, at, session, project, agent, kind in rows:
         if body := database.value(index, "SELECT body FROM ledger.bodies WHERE position = ?", position):

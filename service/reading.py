@@ -34,6 +34,9 @@ class Observer:
     def warn(self, message: str) -> None:
         warnings.warn(message, stacklevel=2)
 
+    def abandon(self, error: GaiaError) -> None:
+        """Work that will not stop can only be ended with its process. A program that uses Gaia has to wait."""
+
 
 class Reading:
     def __init__(self, client: "Client") -> None:

@@ -76,7 +76,7 @@ def parse_duration(text: str) -> int:
 
 
 def parse_time(text: str, zone: tzinfo, now: int) -> Period:
-    """What the text covers: a whole day or month, or one instant."""
+    """What the text covers: a whole month, day, minute or second, or one instant."""
     typed = " ".join(text.lower().split())
     try:
         if period := _relative(typed, zone, now) or _calendar(typed, zone):
@@ -109,7 +109,8 @@ def _calendar(typed: str, zone: tzinfo) -> Period | None:
         clock = re.sub(r"^(\d:)", r"0\1", timed[2]).replace("utc", "z").replace(" ", "").upper()
         moment = datetime.fromisoformat(f"{day}T{clock}")
         instant = to_ms(moment if moment.tzinfo else moment.replace(tzinfo=zone))
-        return Period(instant, instant)
+        digits = re.split(r"[Z+-]", clock)[0].replace(":", "")
+        return Period(instant, instant + {2: HOUR, 4: MINUTE, 6: 1000}.get(len(digits), 1) - 1)
     return _day(day, zone) if (day := _date(typed)) else None
 
 

@@ -3,8 +3,8 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
-from datetime import date, time, tzinfo
+from contextlib import closing, contextmanager
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from typing import Any
 
@@ -14,48 +14,67 @@ from gaia.ledger.database import Database
 from gaia.projections.analytics import loading
 from gaia.projections.analytics.loading import Duck
 from gaia.projections.analytics.views import VIEWS, View, views_named_in
+from gaia.projections.analytics.watchdog import MAX_MEMORY_MB, TOO_LARGE, Abandon, Watchdog
 from gaia.tools.errors import BadUsage, GaiaError, Refused
 from gaia.tools.paths import DataDir
 
 MAX_QUERY_CHARS = 1_000_000
 MAX_ROWS = 1_000_000
-MEMORY_LIMIT = "2GB"
 
 _READ_ONLY = "Gaia's SQL only reads its own views. To work on a copy, run: gaia export gaia.duckdb"
 _LOCK_DOWN = """
     SET enable_external_access = false; SET disabled_filesystems = 'LocalFileSystem';
-    SET max_execution_time = {timeout_ms}; SET lock_configuration = true; BEGIN TRANSACTION READ ONLY
+    SET lock_configuration = true; BEGIN TRANSACTION READ ONLY
 """
 
 
 @contextmanager
 def open_views(ledger: Database, data: DataDir, filled: Iterable[View], zone: tzinfo) -> Iterator[Duck]:
     """A database of its own for each use, since a query could leave a temporary table that hides a view."""
-    with closing(loading.connect(MEMORY_LIMIT)) as duck:
-        with suppress(duckdb.Error):  # a zone with no name: DuckDB keeps the machine's
-            duck.execute(f"SET TimeZone = {loading.quote(zone)}")
+    with closing(loading.connect(f"{MAX_MEMORY_MB}MB")) as duck:
+        duck.execute(f"SET TimeZone = {loading.quote(_name_of(zone))}")
         loading.load(duck, ledger, data, {mirror for view in filled for mirror in view.mirrors})
         duck.execute(";".join(f"CREATE VIEW {view.name} AS {view.sql}" for view in VIEWS))
         yield duck
 
 
+def _name_of(zone: tzinfo) -> str:
+    """A zone with no name goes by its present offset, to the nearest hour."""
+    hours = round((datetime.now(zone).utcoffset() or timedelta()) / timedelta(hours=1))
+    return getattr(zone, "key", None) or (f"Etc/GMT{-hours:+}" if hours else "UTC")
+
+
 def run_query(
-    ledger: Database, data: DataDir, query: str, zone: tzinfo, timeout_seconds: float
+    ledger: Database, data: DataDir, query: str, zone: tzinfo, timeout_seconds: float, abandon: Abandon
 ) -> tuple[list[str], list[list[Any]]]:
     if len(query) > MAX_QUERY_CHARS:
         raise BadUsage(f"The query is longer than {MAX_QUERY_CHARS:,} characters.", "Shorten it.")
     with open_views(ledger, data, views_named_in(query), zone) as duck:
-        duck.execute(_LOCK_DOWN.format(timeout_ms=math.ceil(timeout_seconds * 1000)))
-        try:
-            _require_one_read(duck, query)
-            result = duck.execute(query)
-            names = _distinct([column[0] for column in result.description or ()])
-            rows = result.fetchmany(MAX_ROWS + 1)
-        except duckdb.Error as error:
-            raise _explain(error, timeout_seconds) from None
-    if len(rows) > MAX_ROWS:
-        raise Refused(f"The query gives more than {MAX_ROWS:,} rows.", "Add a LIMIT, or use: gaia export")
-    return names, [[_plain(cell) for cell in row] for row in rows]
+        duck.execute(_LOCK_DOWN)
+        with Watchdog(timeout_seconds, duck.interrupt, abandon) as watchdog:
+            try:
+                _require_one_read(duck, query)
+                result = duck.execute(query)
+                return _distinct([column[0] for column in result.description or ()]), _fetch(result, watchdog)
+            except (duckdb.OutOfMemoryException, MemoryError):
+                raise TOO_LARGE from None
+            except duckdb.Error as error:
+                raise watchdog.breach or _explain(error) from None
+            except RuntimeError as error:
+                if "interrupted" not in str(error):
+                    raise
+                raise KeyboardInterrupt from None  # which DuckDB has caught
+
+
+def _fetch(result: Duck, watchdog: Watchdog) -> list[list[Any]]:
+    rows: list[list[Any]] = []
+    while some := result.fetchmany(2048):
+        rows += ([_plain(cell) for cell in row] for row in some)
+        if len(rows) > MAX_ROWS:
+            raise Refused(f"The query gives more than {MAX_ROWS:,} rows.", "Add a LIMIT, or use: gaia export")
+        if watchdog.breach:
+            raise watchdog.breach
+    return rows
 
 
 def _require_one_read(duck: Duck, query: str) -> None:
@@ -69,19 +88,8 @@ def _require_one_read(duck: Duck, query: str) -> None:
         raise Refused(f"{kinds[0]} statements are refused.", _READ_ONLY)
 
 
-def _explain(error: duckdb.Error, timeout_seconds: float) -> GaiaError:
+def _explain(error: duckdb.Error) -> GaiaError:
     message = re.sub(r"\n\s*\n", "\n", str(error).strip())[:1000]
-    if isinstance(error, duckdb.InterruptException) or re.match(
-        r"(?i)[\w ]*interrupt|.*maximum execution time", message
-    ):
-        return Refused(
-            f"The query was stopped after {timeout_seconds:g} seconds.",
-            "Narrow it, or allow more with --timeout.",
-        )
-    if isinstance(error, duckdb.OutOfMemoryException):
-        return Refused(
-            f"The query needs more than {MEMORY_LIMIT} of memory.", "Narrow it, or use: gaia export"
-        )
     if isinstance(error, duckdb.PermissionException | duckdb.TransactionException) or "read-only" in message:
         return Refused(message.partition("\n")[0], _READ_ONLY)
     return GaiaError(message, "See the views and their columns with: gaia sql --schema")

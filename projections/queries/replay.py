@@ -38,7 +38,8 @@ class Entry:
     rule: str | None = None
     approval_id: str | None = None
     outcome: str | None = None
-    cost_usd: float = 0.0
+    cost_usd: float | None = 0.0
+    unpriced_model: str | None = None
     running_cost_usd: float = 0.0
 
 
@@ -160,7 +161,9 @@ def _charge_requests(db: Database, session: str, entries: list[Entry], zone: tzi
             by_agent[agent] = notes[-1:]
         own = by_agent[agent]
         charged = own[min(bisect_left(own, (ts.timestamp(), 0), key=_moment), len(own) - 1)]
-        charged.cost_usd = round(charged.cost_usd + (cost or 0), 9)
+        charged.unpriced_model = model if cost is None else charged.unpriced_model
+        priced = round((charged.cost_usd or 0) + (cost or 0), 9)
+        charged.cost_usd = priced if priced or not charged.unpriced_model else None
     return notes
 
 
@@ -180,5 +183,5 @@ def _place_agents(db: Database, session: str, entries: list[Entry]) -> None:
 def _with_running_cost(entries: list[Entry]) -> list[Entry]:
     total = 0.0
     for entry in entries:
-        total = entry.running_cost_usd = round(total + entry.cost_usd, 9)
+        total = entry.running_cost_usd = round(total + (entry.cost_usd or 0), 9)
     return entries

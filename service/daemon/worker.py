@@ -14,9 +14,15 @@ from gaia.service import sources
 from gaia.service.client import Client
 from gaia.service.operation import to_json
 from gaia.service.operations import every_operation
-from gaia.service.reading import Reading
+from gaia.service.reading import Observer, Reading
 from gaia.tools.errors import GaiaError
 from gaia.tools.paths import DataDir
+
+
+class Disposable(Observer):
+    def abandon(self, error: GaiaError) -> None:
+        _reply(type(error).__name__, to_json([error.message, error.hint]))
+        os._exit(1)
 
 
 def follow(client: Client) -> None:
@@ -41,10 +47,13 @@ def main() -> None:
     os.nice(10)  # the gate and the person's own commands come first
     while header := sys.stdin.buffer.readline():
         name, caller_pid, length = header.split()
-        client = Client(DataDir(Path(sys.argv[1])), may_start=False, caller_pid=int(caller_pid))
-        verdict, reply = answer(client, name.decode(), sys.stdin.buffer.read(int(length)))
-        sys.stdout.buffer.write(b"%s %d\n%s" % (verdict.encode(), len(reply), reply))
-        sys.stdout.buffer.flush()
+        client = Client(DataDir(Path(sys.argv[1])), Disposable(), may_start=False, caller_pid=int(caller_pid))
+        _reply(*answer(client, name.decode(), sys.stdin.buffer.read(int(length))))
+
+
+def _reply(verdict: str, reply: bytes) -> None:
+    sys.stdout.buffer.write(b"%s %d\n%s" % (verdict.encode(), len(reply), reply))
+    sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

@@ -72,7 +72,11 @@ def run_sql(request: RunSql, reading: Reading) -> Rows:
     from gaia.projections.analytics.query import run_query
 
     timeout, zone = request.timeout or reading.config.sql.timeout_seconds, reading.zone(request.timezone)
-    return Rows(*run_query(reading.priced, reading.data, request.query, zone, timeout))
+    return Rows(
+        *run_query(
+            reading.priced, reading.data, request.query, zone, timeout, reading.client.observer.abandon
+        )
+    )
 
 
 @reads("sql/schema")
@@ -109,6 +113,10 @@ def export(request: Export, reading: Reading) -> list[Exported]:
     is_duckdb = request.format == "duckdb" or (
         not request.format and path.suffix in (".duckdb", ".ddb", ".db")
     )
+    if not (request.format or is_duckdb or path.is_dir()) and path.suffix not in ("", ".parquet"):
+        raise BadUsage(
+            f"Gaia exports Parquet or DuckDB, not {path.suffix}.", "For CSV or JSON, use: gaia sql --csv"
+        )
     is_one_file = is_duckdb or (path.suffix == ".parquet" and len(views) == 1)
     files = {view.name: path if is_one_file else path / f"{view.name}.parquet" for view in views}
     for file in files.values():

@@ -142,6 +142,7 @@ def test_search_finds_words_stems_accents_phrases_and_parts_of_words(box):
     assert kinds("git push") == ["tool_call", "tool_result"]
     assert kinds('"git push"') == kinds("git", kind="tool_call") == ["tool_call"]
     assert kinds("修正") == ["reply"] and kinds("CartTot") == ["tool_result"]
+    assert kinds("Cart") == ["tool_result"] and kinds("o") == ["prompt", "tool_call", "tool_result"]
     assert kinds("git", project="other") == kinds("git", since="2026-09-15") == []
     assert all(kinds(text) == [] for text in ('a-b OR "', "NEAR(", "*", "%", "text:x"))
 

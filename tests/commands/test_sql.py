@@ -42,6 +42,11 @@ def test_bad_sql_gets_a_short_message(sample, query, code, cause):
     assert cause in sample.fails("sql", query, code=code)
 
 
+def test_a_query_that_duckdb_will_not_stop_is_ended_all_the_same(sample):
+    stubborn = "SELECT levenshtein(repeat('ab', 400000), repeat('ba', 400000))"
+    assert "stopped after 0.2 seconds" in sample.fails("sql", stubborn, "--timeout", "0.2")
+
+
 def test_the_schema_describes_every_column(sample):
     views = sample.json("sql", "--schema")
     assert all(column["type"] and column["description"] for view in views for column in view["columns"])

@@ -123,7 +123,10 @@ def test_an_excluded_project_leaves_no_trace_until_it_is_let_in(box):
     hidden.lines.append({"type": "summary", "summary": "hush title", "leafUuid": "x"})
     hidden.prompt("hush words").reply().prompt("hush again", cwd="/tmp").write(box.claude, "hush/hidden")
     Lines().prompt("open").reply().prompt("hush visit", cwd="/home/dev/hush/src").write(box.claude)
-    assert "Left out 4 lines" in box.gaia("import")
+    subagent("a1", "2026-09-14T09:00:09Z", "hidden").prompt("hush task").write(
+        box.claude, "hush/hidden/subagents/agent-a1"
+    )
+    assert "Left out 5 lines" in box.gaia("import")
     assert box.totals()["requests"] == 1 and box.files_holding("hush") == ["config.toml"]
     box.configure("")
     assert box.totals()["requests"] == 2

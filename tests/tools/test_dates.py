@@ -61,6 +61,11 @@ def test_until_takes_the_whole_day_even_when_the_clocks_change():
     assert period.end - period.start == 25 * HOUR - 1
 
 
+def test_until_takes_the_whole_minute_or_second_that_it_names():
+    periods = (parse_time(f"2026-09-14T09:30{rest}", UTC, NOW) for rest in ("+02:00", ":02", ":02.5Z"))
+    assert [period.end - period.start for period in periods] == [59_999, 999, 0]
+
+
 def test_an_ambiguous_date_is_refused_with_both_readings():
     with pytest.raises(BadUsage, match="3 April 2026 or 4 March 2026") as refusal:
         start("03/04/2026")

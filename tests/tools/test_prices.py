@@ -75,6 +75,10 @@ def test_an_unpriced_model_is_named_and_never_free(box):
     report = box.json("usage", "daily")
     assert [row["cost_usd"] for row in report["rows"]] == [None, 25.5]
     assert report["total"]["unpriced_models"] == ["acme-9"]
+    assert [(entry.cost_usd, entry.unpriced_model) for entry in box.api.replay("0b5e")] == [
+        (None, "acme-9"),
+        (25.5, None),
+    ]
     for command in (("usage", "daily"), ("sessions",), ("replay", "0b5e")):
         assert "leaves out acme-9" in box.gaia(*command)
 

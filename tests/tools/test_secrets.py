@@ -44,6 +44,22 @@ FORMS = (
     '{{\\"client_secret\\": \\"{}\\"}}',
     "https://example.com/cb?access_token={}",
     "mysql --password {}",
+    *(
+        "os.environ['API_KEY'] = '{}'",
+        'api_key: str = "{}"',
+        "aws_secret_access_key \t  = /{}",
+        "db_pass = {}",
+    ),
+    *('PASSWORD="$3{}!"', '"password": "*{}"', "?token=$T&api_key={}", "f(credentials=None,password='{}')"),
+    *(
+        'password = "correct horse {}"',
+        "postgres://app:p@{}@db",
+        "https://{}@github.com",
+        "SECRET_KEY_BASE={}",
+    ),
+    *("Server=db;Pwd={};", "mysql -u root -p{}", "sshpass -p {} ssh", "docker login -u me -p {}"),
+    *("<password>{}</password>", "define('DB_PASSWORD', '{}')", '"auth": "{}"', "client-key-data: {}"),
+    "-H 'Cookie: session={}'",
     "the password is {}",
     "https://hooks.slack.com/services/T0/B0/{}",
 )
@@ -54,6 +70,11 @@ def test_a_credential_goes_and_the_words_around_it_stay(form):
     masked = mask(f"Deploy with {form.format(NOISE)} please")
     assert NOISE not in masked and masked.startswith("Deploy with ") and masked.endswith(" please")
     assert mask(masked) == masked
+
+
+def test_only_the_value_goes():
+    assert mask("?token=abc123&page=2") == "?token=[masked secret]&page=2"
+    assert mask("POSTGRES_PASSWORD: supersecretpw\nPORT: 1") == "POSTGRES_PASSWORD: [masked secret]\nPORT: 1"
 
 
 def test_an_access_key_id_and_every_private_key_go():
@@ -77,6 +98,18 @@ def test_an_access_key_id_and_every_private_key_go():
         "https://example.com:8080/a@b",
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
         "Bearer authentication",
+        *(
+            "connect(password=user_pw)",
+            'credentials: "include"',
+            "credentials: 'same-origin'",
+            "PWD=/home/dev/shop",
+        ),
+        *(
+            'SORT_KEY = "created_at"',
+            "http://localhost:3000?email=a@b.com",
+            'password: "Enter your password"',
+        ),
+        *("if token == other:", "docker run -p 8080:80 web", "SECRET_KEY = settings.SECRET_KEY"),
     ],
 )
 def test_code_and_placeholders_stay(text):

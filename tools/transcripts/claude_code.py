@@ -1,6 +1,7 @@
 """Turn the lines of one Claude Code transcript into facts."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,6 +14,7 @@ from gaia.tools.shorten import keep_ends
 from gaia.tools.transcripts import claude_content as content
 from gaia.tools.transcripts.claude_usage import completes, request_in, tokens_in
 from gaia.tools.transcripts.facts import Fact, Json, Tally
+from gaia.tools.transcripts.lines import read_records
 from gaia.tools.transcripts.survey import HOST
 
 DISPATCH_TOOLS = ("Agent", "Task")
@@ -54,6 +56,9 @@ class Transcript:
         self._own_agent = path.stem.removeprefix("agent-") if path.stem.startswith("agent-") else None
         folders = path.parts[:-1]
         self._own_session = folders[folders.index("subagents") - 1] if "subagents" in folders else path.stem
+        self._folder = (
+            Path(*folders[: folders.index("subagents") - 1]) if "subagents" in folders else path.parent
+        )
         self.facts: list[Fact] = []
         self._context: tuple[object, ...] = ()
         self._copied = False
@@ -123,7 +128,8 @@ class Transcript:
         if patterns := self._settings.exclude_projects:
             here = folder is not None and is_excluded(folder, patterns)
             if memory.started_excluded is None and folder and not self._copied:
-                memory.started_excluded = here
+                began = _first_folder(self._folder / f"{session}.jsonl") if agent else None
+                memory.started_excluded = is_excluded(began, patterns) if began else here
             memory.excluded = here or bool(memory.started_excluded)
         place = [session, folder, branch, self._copied]
         if memory.excluded:
@@ -178,13 +184,8 @@ class Transcript:
         for block in blocks:
             if block.get("type") == "tool_use":
                 self._tool_call(line, block, common, actor)
-        raw = (
-            message.get("id"),
-            line.get("requestId"),
-            message.get("usage"),
-            common["agent_id"],
-            self._context,
-        )
+        reported = message.get("id"), line.get("requestId"), message.get("model"), message.get("usage")
+        raw = reported, common["agent_id"], self._context
         if raw != self._last_usage:  # each block of a response repeats its usage
             self._last_usage = raw
             if request := request_in(message, line, common["session"]):
@@ -324,6 +325,16 @@ class Transcript:
 
     def _add(self, kind: str, common: Json, actor: str, **fields: Any) -> None:
         self.facts.append((common["at"], kind, {**common, "actor": actor, **fields}))
+
+
+def _first_folder(transcript: Path) -> str | None:
+    """Where a subagent's session began, which its own file does not say."""
+    with suppress(OSError, ValueError), transcript.open("rb") as file:
+        lines = (line for _, records in read_records(file, 0, Tally()) for line in records)
+        return next(
+            (cwd for line in lines if (cwd := _label(line.get("cwd"))) and _forked_from(line) is None), None
+        )
+    return None
 
 
 def _mirrors_agent(data: Any) -> bool:
