@@ -54,7 +54,9 @@ class Client:
 
     def patient(self) -> "Client":
         """For work whose length depends on the size of the ledger."""
-        return Client(self.data, self.observer, may_start=self.may_start, deadline=None)
+        return Client(
+            self.data, self.observer, may_start=self.may_start, deadline=None, caller_pid=self.caller_pid
+        )
 
 
 class _Exchange:
@@ -65,7 +67,7 @@ class _Exchange:
         self._starts = 0
         self._message = (
             f"POST {route} HTTP/1.1\r\nHost: gaia\r\nConnection: close\r\nContent-Type: application/json\r\n"
-            f"Content-Length: {len(body)}\r\nGaia-Version: {gaia.__version__}\r\n"
+            f"Content-Length: {len(body)}\r\nGaia-Version: {gaia.__version__}\r\nGaia-Caller: {client.caller_pid}\r\n"
             f"Idempotency-Key: {time.time_ns():x}{os.urandom(8).hex()}\r\n\r\n"
         ).encode() + body
 

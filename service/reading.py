@@ -42,9 +42,12 @@ class Reading:
     def __init__(self, client: "Client") -> None:
         self.client = client
         self.data = client.data
-        self.config = read_settings(self.data.config, Config)
         self.now = dates.now_ms()
         self._opened: list[Database] = []
+
+    @cached_property
+    def config(self) -> Config:
+        return read_settings(self.data.config, Config)
 
     @cached_property
     def log(self) -> Database:
@@ -84,7 +87,7 @@ class Reading:
     @cached_property
     def current(self) -> Database:
         """The ledger, after whatever is new in the followed sources has been read into it."""
-        db = self.db
+        _, db = self.config, self.db  # a broken file is an error, and not a warning about the sources
         try:
             catch_up(self)
         except (GaiaError, OSError, sqlite3.Error) as error:

@@ -109,6 +109,8 @@ class Daemon:
                 self.stop()  # the next client starts a daemon that tries again
                 raise self._fault
             caller_pid = request.client.port if request.client else 0
+            if self._workers.has(caller_pid):  # only a worker may say on whose behalf it asks
+                caller_pid = int(request.headers["gaia-caller"])
             if operation.kind == "writes":
                 key = request.headers.get("idempotency-key")
                 return await self.writer.perform(operation, body, key, caller_pid)

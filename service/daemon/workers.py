@@ -26,6 +26,9 @@ class Workers:
     def busy(self) -> bool:
         return bool(self._busy)
 
+    def has(self, pid: int) -> bool:
+        return any(worker.pid == pid for worker in self._busy)
+
     async def run(self, name: str, body: bytes = b"", caller_pid: int = 0) -> bytes:
         """`gaia.service.daemon.worker` describes the exchange."""
         async with self._room:

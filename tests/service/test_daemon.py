@@ -34,17 +34,6 @@ def register(path):
     return RegisterSource("claude-code", path)
 
 
-def http(box, method, route, body=None, key=None, *, hang_up=False):
-    content = b"" if body is None else json.dumps(body).encode()
-    head = (
-        f"{method} {route} HTTP/1.1\r\nHost: gaia\r\nConnection: close\r\nContent-Length: {len(content)}\r\n"
-    )
-    with launch.dial(box.data, 60) as connection:
-        connection.sendall(f"{head}{f'Idempotency-Key: {key}' if key else 'X: y'}\r\n\r\n".encode() + content)
-        reply = connection.recv(1) if hang_up else connection.makefile("rb").read()
-    return None if hang_up else (int(reply[9:12]), json.loads(reply.partition(b"\r\n\r\n")[2]))
-
-
 def daemons_of(box):
     listing = subprocess.run(
         ["ps", "-axww", "-o", "args="], capture_output=True, text=True, check=True
@@ -102,12 +91,12 @@ def test_through_kills_no_acknowledged_write_is_lost_or_doubled(box):
 
 def test_a_retry_gets_the_first_reply_only_under_the_same_key_and_request(box):
     box.client.call(register("/a"))
-    http(box, "POST", "/v1/sources/forget", {"path": "/a"}, "k1", hang_up=True)
+    box.http("POST", "/v1/sources/forget", {"path": "/a"}, "k1", hang_up=True)
     box.api.daemon.stop()
     box.api.daemon.start()
-    assert http(box, "POST", "/v1/sources/forget", {"path": "/a"}, "k1") == (200, None)
-    assert http(box, "POST", "/v1/sources/forget", {"path": "/b"}, "k1")[0] == 409
-    assert http(box, "POST", "/v1/sources/forget", {"path": "/a"})[0] == 404  # with no key it is done again
+    assert box.http("POST", "/v1/sources/forget", {"path": "/a"}, "k1") == (200, None)
+    assert box.http("POST", "/v1/sources/forget", {"path": "/b"}, "k1")[0] == 409
+    assert box.http("POST", "/v1/sources/forget", {"path": "/a"})[0] == 404  # with no key it is done again
     assert box.api.verify().events == 2
 
 
@@ -251,16 +240,16 @@ def test_a_damaged_ledger_is_named_and_never_overwritten(box):
 
 def test_every_public_operation_has_a_documented_route_that_works(sample):
     sample.api.daemon.start()
-    status, document = http(sample, "GET", "/openapi.json")
+    status, document = sample.http("GET", "/openapi.json")
     assert status == 200 and "/v1/sources/append" not in document["paths"]
     assert document["paths"]["/v1/replay"]["post"]["description"].startswith("A session's entries")
-    assert http(sample, "POST", "/v1/sql", {"query": "SELECT count(*) n FROM sessions"}) == (
+    assert sample.http("POST", "/v1/sql", {"query": "SELECT count(*) n FROM sessions"}) == (
         200,
         {"columns": ["n"], "rows": [[3]]},
     )
-    status, reply = http(sample, "POST", "/v1/replay", {"session": "nope"})
+    status, reply = sample.http("POST", "/v1/replay", {"session": "nope"})
     assert (status, reply["error"]["kind"]) == (404, "NotFound")
-    assert http(sample, "POST", "/v1/replay", {"sesion": "x"})[0] == 400
+    assert sample.http("POST", "/v1/replay", {"sesion": "x"})[0] == 400
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,16 @@ class Machine:
             command, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
 
+    def http(self, method, route, body=None, key=None, *, hang_up=False):
+        content = b"" if body is None else json.dumps(body).encode()
+        head = f"{method} {route} HTTP/1.1\r\nHost: gaia\r\nConnection: close\r\nContent-Length: {len(content)}\r\n"
+        with launch.dial(self.data, 60) as connection:
+            connection.sendall(
+                f"{head}{f'Idempotency-Key: {key}' if key else 'X: y'}\r\n\r\n".encode() + content
+            )
+            reply = connection.recv(1) if hang_up else connection.makefile("rb").read()
+        return None if hang_up else (int(reply[9:12]), json.loads(reply.partition(b"\r\n\r\n")[2]))
+
     def ingest(self, claude=None):
         return self.api.import_(claude or self.claude)
 
