@@ -128,6 +128,19 @@ MIRRORS = (
             *_numbers("requested_ms decided_ms imported"),
         ),
     ),
+    Mirror("workspaces", "workspaces", (*_texts("name path author"), *_numbers("declared_ms"))),
+    Mirror(
+        "projects",
+        "projects p",
+        (
+            *_texts("project_id name workspace group_path path remote default_branch"),
+            *_texts("languages frameworks infrastructure"),
+            *_numbers("found_ms missing"),
+            """copies VARCHAR = (
+                SELECT json_group_array(c.path) FROM project_copies c WHERE c.project_id = p.project_id
+            )""",
+        ),
+    ),
     Mirror(
         "prices",
         "prices",

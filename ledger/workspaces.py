@@ -1,0 +1,76 @@
+"""Workspaces, the projects in them, and what is known of each project."""
+
+from gaia.ledger.events import Event, Json, stored_as
+
+
+@stored_as("workspace.declared.v1")
+class WorkspaceDeclared(Event):
+    """A person named a folder as a workspace."""
+
+    name: str
+    path: str
+
+
+class ProjectEvent(Event):
+    project_id: str
+
+    def stream(self) -> str:
+        return f"project:{self.project_id}"
+
+
+class ProjectPlaced(ProjectEvent):
+    name: str
+    workspace: str
+    group: str | None = None
+    path: str
+    remote: str | None = None
+    pinned: bool = False
+
+
+@stored_as("project.found.v1")
+class ProjectFound(ProjectPlaced):
+    """A scan met a repository that is no known project."""
+
+
+@stored_as("project.relocated.v1")
+class ProjectRelocated(ProjectPlaced):
+    """A known project is in another folder, is back, has gained a remote, or lies in a newly declared workspace."""
+
+
+@stored_as("project.moved.v1")
+class ProjectMoved(ProjectEvent):
+    """A person gave a project to a workspace. It is `pinned` unless that is the one around its folder."""
+
+    workspace: str
+    group: str | None = None
+    pinned: bool = False
+
+
+@stored_as("project.surveyed.v1")
+class ProjectSurveyed(ProjectEvent):
+    """What a scan found a project to be made of."""
+
+    languages: tuple[str, ...] = ()
+    frameworks: tuple[str, ...] = ()
+    infrastructure: tuple[str, ...] = ()
+    default_branch: str | None = None
+
+
+@stored_as("project.copied.v1")
+class ProjectCopied(ProjectEvent):
+    """The other clones of a project's remote are now these."""
+
+    copies: tuple[str, ...] = ()
+
+
+@stored_as("project.vanished.v1")
+class ProjectVanished(ProjectEvent):
+    """No clone of a project is left. All that is known of it is kept."""
+
+
+@stored_as("context.updated.v1")
+class ContextUpdated(ProjectEvent):
+    """A section of a project's context was written. `payload` is all that is now written in it."""
+
+    section: str
+    payload: Json

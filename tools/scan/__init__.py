@@ -1,0 +1,1 @@
+"""Finding repositories, and what each is made of, from their files alone."""
