@@ -9,6 +9,7 @@ from gaia.service.operation import Request
 from gaia.service.operations import (
     approvals,
     audit,
+    context,
     daemon,
     gate,
     grants,
@@ -16,10 +17,12 @@ from gaia.service.operations import (
     imports,
     install,
     ledger,
+    scans,
     sessions,
     sql,
     status,
     usage,
+    workspaces,
 )
 from gaia.tools.paths import DataDir
 
@@ -89,6 +92,23 @@ class Gate(_Noun):
     suggest = _Verb(hindsight.Suggest)
 
 
+class Workspaces(_Noun):
+    declare = _Verb(workspaces.DeclareWorkspace)
+    list = _Verb(workspaces.ListWorkspaces)
+    current = _Verb(workspaces.CurrentWorkspace)
+
+
+class Projects(_Noun):
+    list = _Verb(workspaces.ListProjects)
+    move = _Verb(workspaces.MoveProject)
+
+
+class Context(_Noun):
+    get_contract = _Verb(context.GetSection)
+    set = _Verb(context.SetSection)
+    project = _Verb(context.ShowProject)
+
+
 class Daemon(_Noun):
     start = _Verb(daemon.StartDaemon)
 
@@ -111,6 +131,8 @@ class Gaia(_Noun):
     schema = _Verb(sql.DescribeViews)
     export = _Verb(sql.Export)
     audit = _Verb(audit.Audit)
+    scan = _Verb(scans.Scan)
+    map = _Verb(context.MapWord)
     uninstall = _Verb(install.Uninstall)
     install = _Verb(install.Install)
     statusline = _Verb(status.StatusLine)
@@ -126,6 +148,9 @@ class Gaia(_Noun):
         self.sources = Sources(self._client)
         self.approvals = Approvals(self._client)
         self.gate = Gate(self._client)
+        self.workspace = Workspaces(self._client)
+        self.project = Projects(self._client)
+        self.context = Context(self._client)
         self.daemon = Daemon(self._client)
 
     def sql(

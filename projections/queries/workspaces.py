@@ -11,6 +11,7 @@ import orjson
 
 from gaia.ledger.database import Database
 from gaia.tools.errors import NotFound
+from gaia.tools.jsontext import storable
 from gaia.tools.merging import deep_merge
 from gaia.tools.scan.git import Unreadable, read_repository
 from gaia.tools.scan.model import Facets, innermost
@@ -87,7 +88,7 @@ def project_around(db: Database, folder: str) -> Project | None:
 
 def projects_called(db: Database, name: str) -> list[Project]:
     """By `name`, `workspace/name`, `group/name`, `workspace/group/name`, or the start of an id."""
-    name = _storable(name).strip().removeprefix("project:").rstrip("/")
+    name = storable(name).strip().removeprefix("project:").rstrip("/")
     qualifier, _, last = name.rpartition("/")
     found = projects(db, "name = ? COLLATE NOCASE", last)
     if not found and name.startswith(ID_PREFIX):
@@ -178,7 +179,7 @@ def _project_at(db: Database, path: str) -> Project | None:
         db,
         """project_id IN (SELECT project_id FROM projects WHERE path = ?1 AND NOT missing
                           UNION SELECT project_id FROM project_copies WHERE path = ?1)""",
-        _storable(path),
+        storable(path),
     )
     return found[0] if found else None
 
@@ -194,8 +195,3 @@ def _project_in(row: Sequence[Any]) -> Project:
 
 def _home_of(project: Project) -> str:
     return project.full_name.rpartition("/")[0].lower()
-
-
-def _storable(text: str) -> str:
-    """SQLite refuses the stand-ins that Python gives to bytes that are not UTF-8."""
-    return text.encode(errors="replace").decode()
