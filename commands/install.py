@@ -2,6 +2,8 @@
 
 import sys
 from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +12,8 @@ from gaia.commands.common import Json, call, example, new_app, show
 from gaia.commands.terminal import say
 from gaia.service.operations.install import Install, InstallSummary, Uninstall, UninstallSummary
 from gaia.tools.install.choices import PROFILES, explain
+from gaia.tools.install.links import WHAT as LINK
+from gaia.tools.install.sandbox import EXCLUSION
 
 app = new_app()
 
@@ -20,6 +24,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan, and cha
 
 @app.command(
     epilog=example(
+        "gaia install --channel package",
         "gaia install --channel package --mode gate --profile local",
         "gaia install --channel package --mode record --user",
     )
@@ -30,7 +35,11 @@ def install(
         typer.Option(metavar="NAME", show_default=False, help="Required. `package`: Claude Code's settings."),
     ] = "",
     mode: Annotated[
-        str | None, typer.Option(metavar="record|gate", help="Only record, or also ask before a change.")
+        str | None,
+        typer.Option(
+            metavar="record|gate|full",
+            help="Only record, also ask before a change, or also orchestrate. At first: full.",
+        ),
     ] = None,
     profile: Annotated[
         str | None, typer.Option(metavar="strict|local", help="How much the gate asks. Kept if left out.")
@@ -38,15 +47,20 @@ def install(
     user: User = False,
     workspace: Workspace = None,
     path: Annotated[bool, typer.Option("--path", help="Also put a launcher in ~/.local/bin.")] = False,
+    sandbox_exclusion: Annotated[
+        bool, typer.Option("--sandbox-exclusion", help="If the Bash sandbox is on, let gaia run outside it.")
+    ] = False,
     dry_run: DryRun = False,
     as_json: Json = False,
 ) -> None:
     """Put Gaia under Claude Code. Keeps your settings, and is safe to repeat."""
-    request = Install(channel, mode, profile, user, workspace, path, dry_run)
-    may_ask = profile is None and not dry_run and sys.stdin is not None and sys.stdin.isatty()
-    # The dry run comes first, so that nobody answers a question only to be refused.
-    if may_ask and sys.stderr.isatty() and call(replace(request, dry_run=True)).mode == "gate":
-        request = replace(request, profile=_ask_for_profile())
+    request = Install(channel, mode, profile, user, workspace, path, dry_run, sandbox_exclusion)
+    if not dry_run and sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty():
+        planned = call(replace(request, dry_run=True))  # so that nobody answers a question only to be refused
+        if profile is None and planned.mode != "record":
+            request = replace(request, profile=_ask_for_profile())
+        if planned.needs_sandbox_exclusion:
+            request = replace(request, sandbox_exclusion=_ask_for_exclusion())
     show(call(request), as_json, _print_install)
 
 
@@ -73,6 +87,17 @@ def _ask_for_profile() -> str | None:
         for profile in PROFILES:
             if profile.startswith(answer):
                 return profile
+
+
+def _ask_for_exclusion() -> bool:
+    print(
+        "Claude Code's Bash sandbox is on, and an agent's gaia commands cannot reach the ledger from inside it.\n"
+        f'Add "{EXCLUSION}" to sandbox.excludedCommands? Every other command stays inside. [y/N] ',
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _print_install(summary: InstallSummary) -> None:
@@ -104,8 +129,14 @@ def _print_uninstall(summary: UninstallSummary) -> None:
 
 
 def _print_plan(summary: InstallSummary | UninstallSummary) -> None:
-    for change in summary.changes:
-        say(f"  {change.action:<6}  {change.path}  ({change.what})")
+    runs = groupby(summary.changes, lambda change: (change.action, Path(change.path).parent, change.what))
+    for (action, folder, what), run in runs:
+        paths = [change.path for change in run]
+        if what == LINK and len(paths) > 1:
+            say(f"  {action:<6}  {folder}/…  ({len(paths)} links to Gaia's {folder.name})")
+            continue
+        for path in paths:
+            say(f"  {action:<6}  {path}  ({what})")
     for left in summary.left:
         say(f"  leave   {left.path}  ({left.why})", fg="yellow")
 

@@ -90,6 +90,11 @@ def agents_in(folder: Path) -> dict[str, Agent]:
     return found
 
 
+def is_a_copy_of_gaia(folder: Path) -> bool:
+    """An installed link may lead to another copy than the one that is running."""
+    return os.path.isfile(folder / "tools" / "roster.py") and os.path.isfile(folder / "hooks" / "client.py")
+
+
 def front_matter(text: str) -> dict[str, Any]:
     """Empty when there is none, or when it cannot be understood."""
     import yaml  # slow to load, and most callers of this module are served from the cache
@@ -128,8 +133,7 @@ def _read(path: str, stamp: tuple[int, ...]) -> Agent | None:
         surface=_text(routing.get("surface")) or None,
         can_read=_list(context.get("read")),
         can_write=_list(context.get("write")),
-        # A link may lead to another copy of Gaia than the one that the daemon runs.
-        is_ours=home.name == "agents" and os.path.isfile(home.parent / "tools" / "roster.py"),
+        is_ours=home.name == "agents" and is_a_copy_of_gaia(home.parent),
         routing=Routing(**{field: _list(routing.get(field)) for field in Routing.__dataclass_fields__}),
     )
 

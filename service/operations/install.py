@@ -5,6 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gaia.projections.queries.workspaces import undeclared_notice, workspace_around
 from gaia.service.operation import Request, reads
 from gaia.service.operations.policy import RecordInstall, RecordUninstall
 from gaia.service.reading import Reading
@@ -18,7 +19,10 @@ from gaia.tools.transcripts.survey import default_folders
 
 @dataclass(frozen=True)
 class InstallSummary:
-    """`folder` is None for every folder. `source` is the history that is followed from now on."""
+    """`folder` is None for every folder. `source` is the history that is followed from now on.
+
+    `needs_sandbox_exclusion` says that the host's Bash sandbox will keep an agent's `gaia` from the ledger.
+    """
 
     channel: str
     mode: str
@@ -29,6 +33,7 @@ class InstallSummary:
     changes: list[Change]
     left: list[Left]
     notes: list[str]
+    needs_sandbox_exclusion: bool
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Install(Request[InstallSummary]):
     workspace: str | Path | None = None
     path: bool = False
     dry_run: bool = False
+    sandbox_exclusion: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,18 +77,25 @@ def install(request: Install, reading: Reading) -> InstallSummary:
     name = choices.channel_named(request.channel)
     channel, profile = choices.CHANNELS[name], choices.profile_named(request.profile)
     place = choices.place_named(request.user, request.workspace)
-    mode = choices.mode_named(channel.installed_mode(place) if request.mode is None else request.mode)
+    kept = channel.installed_mode(place) or choices.DEFAULT_MODE
+    mode = choices.mode_named(kept if request.mode is None else request.mode)
     folder, source = _folder_of(place), _history_folder()
-    plan = channel.plan_install(place, mode, reading.data.root, request.path)
+    plan = channel.plan_install(place, mode, reading.data.root, request.path, request.sandbox_exclusion)
     if not request.dry_run:
         reading.client.call(
             RecordInstall(channel=name, mode=mode, folder=folder, profile=profile, source=source)
         )
         with reading.data.lock("install"):  # the host may have saved its settings while the daemon started
-            plan = channel.plan_install(place, mode, reading.data.root, request.path)
+            plan = channel.plan_install(
+                place, mode, reading.data.root, request.path, request.sandbox_exclusion
+            )
             plan.carry_out()
+    # With no ledger nothing is declared, and a dry run must not create one to find that out.
+    if folder and not (reading.data.ledger.exists() and workspace_around(reading.db, folder)):
+        plan.notes.append(undeclared_notice(folder))
+    is_shut_in = mode != "record" and not request.sandbox_exclusion and channel.sandbox_shuts_gaia_in(place)
     return InstallSummary(
-        name, mode, profile, folder, source, request.dry_run, plan.changes, plan.left, plan.notes
+        name, mode, profile, folder, source, request.dry_run, plan.changes, plan.left, plan.notes, is_shut_in
     )
 
 

@@ -5,7 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaia.tools.install.entries import EVENTS, find_hooks, hooks_for
-from gaia.tools.install.merge import blanks_in, put_in, take_out
+from gaia.tools.install.merge import (
+    add_exclusion,
+    blanks_in,
+    put_in,
+    remove_exclusion,
+    restore_agent,
+    set_agent,
+    take_out,
+)
 from gaia.tools.install.places import Place
 
 HOOKS = hooks_for(Place(Path("/São Paulo")), "gate", Path("/data"))
@@ -19,7 +27,19 @@ anything = st.recursive(
 )
 groups = st.lists(st.fixed_dictionaries({"hooks": st.lists(anything, max_size=2)}), max_size=2)
 events = st.dictionaries(st.sampled_from([*EVENTS[:3], "Stop"]), groups)
-settings = st.fixed_dictionaries({}, optional={"env": anything, "hooks": events, "model": words})
+sandboxes = st.fixed_dictionaries(
+    {}, optional={"enabled": st.booleans(), "excludedCommands": st.lists(words, max_size=2)}
+)
+settings = st.fixed_dictionaries(
+    {},
+    optional={
+        "env": anything,
+        "agent": st.none() | words,
+        "hooks": events,
+        "sandbox": sandboxes,
+        "model": words,
+    },
+)
 
 
 def laid_out(value, gap):
@@ -37,6 +57,19 @@ def test_any_layout_gains_each_hook_once_and_comes_back_exactly(values, random):
     merged = put_in(text, HOOKS, STATUS_LINE)
     assert sorted(hook.event for hook in find_hooks(json.loads(merged))) == sorted(EVENTS)
     assert take_out(merged, blanks_in(text)) == text
+
+
+@given(settings, st.randoms())
+def test_any_layout_gains_the_orchestrator_and_the_exclusion_and_comes_back_exactly(values, random):
+    text = laid_out(values, lambda: random.choice(["", "", " ", "\n", "\r\n\t", "\n    "]))
+    merged, before = set_agent(put_in(text, HOOKS, STATUS_LINE))
+    merged, blanks = add_exclusion(merged), blanks_in(text)
+    theirs = values.get("sandbox", {})
+    assert json.loads(merged)["agent"] == "gaia-orchestrator"
+    assert json.loads(merged)["sandbox"] == theirs | {
+        "excludedCommands": [*theirs.get("excludedCommands", []), "gaia *"]
+    }
+    assert take_out(restore_agent(remove_exclusion(merged, blanks), before, blanks), blanks) == text
 
 
 @given(settings, st.sampled_from([2, 4, "\t"]))

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 class Channel(Protocol):
     def installed_mode(self, place: Place) -> str: ...
-    def plan_install(self, place: Place, mode: str, data: Path, on_path: bool) -> Plan: ...
+    def sandbox_shuts_gaia_in(self, place: Place) -> bool: ...
+    def plan_install(self, place: Place, mode: str, data: Path, on_path: bool, exclude: bool) -> Plan: ...
     def plan_uninstall(self, place: Place) -> Plan: ...
 
 
@@ -24,7 +25,9 @@ SPELLINGS = {"npm": "package"}
 MODES = {
     "record": "records what your agent does, and decides nothing",
     "gate": "also lets reads run, asks you before a change, and blocks the irreversible",
+    "full": "also puts an orchestrator in front of you, which sends each job to a specialist",
 }
+DEFAULT_MODE = "full"
 PROFILES = {
     "strict": "asks before every change",
     "local": "lets changes that stay in the project and can be undone run, and asks before the rest",
@@ -43,8 +46,7 @@ def channel_named(name: str) -> str:
 def mode_named(name: str) -> str:
     if name in MODES:
         return name
-    problem = f"This release has no mode {name!r}." if name else "A first install needs a mode."
-    raise BadUsage(f"{problem} Choose one:", explain(MODES, "--mode "))
+    raise BadUsage(f"There is no mode {name!r}. Choose one:", explain(MODES, "--mode "))
 
 
 def profile_named(name: str | None) -> "Profile | None":

@@ -21,6 +21,7 @@ EVENTS = (
     "PostCompact",
     "SessionEnd",
 )
+FULL_EVENTS = (*EVENTS, "PostToolBatch", "StopFailure")
 CLIENT = Path(__file__).parents[2] / "hooks" / "client.py"
 
 _HOST = "claude-code"
@@ -46,9 +47,13 @@ class Hook(NamedTuple):
     mode: str
 
 
+def events_for(mode: str) -> tuple[str, ...]:
+    return FULL_EVENTS if mode == "full" else EVENTS
+
+
 def hooks_for(place: Place, mode: str, data: Path) -> dict[str, dict[str, Any]]:
     hooks = {}
-    for event in EVENTS:
+    for event in events_for(mode):
         is_gate = event == "PreToolUse" and mode != "record"
         args = ["-S", "-I", *(() if is_gate else ("-c", _LOADER))]
         args += [str(CLIENT), _HOST, mode, place.scope, str(data)]

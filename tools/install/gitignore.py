@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 from gaia.tools.install.places import Place
 from gaia.tools.install.settings import read_file
@@ -12,18 +13,19 @@ _BEGIN, _END = "# Gaia's files, which are for this machine only.\n", "# End of G
 _BLOCK = re.compile(f"{re.escape(_BEGIN)}.*?{re.escape(_END)}".encode(), re.DOTALL)
 
 
-def ignore(plan: Plan, place: Place, with_settings: bool) -> None:
+def ignore(plan: Plan, place: Place, with_settings: bool, links: list[Path]) -> None:
     if not any(os.path.lexists(folder / ".git") for folder in (place.config, *place.config.parents)):
         return
     paths = [place.manifest, place.launcher.parent, *([place.settings] if with_settings else [])]
-    block = (_BEGIN + "".join(f"/{path.name}\n" for path in (place.gitignore, *paths)) + _END).encode()
+    names = [str(path.relative_to(place.config)) for path in (*paths, *links)]
+    block = (_BEGIN + "".join(f"/{name}\n" for name in (place.gitignore.name, *names)) + _END).encode()
     if not os.path.lexists(place.gitignore):
         plan.write(place.gitignore, block, _WHAT)
     elif content := _ours(place):
         plan.write(place.gitignore, _BLOCK.sub(block, content), _WHAT)
     else:  # it is probably committed, so an edit would itself show
-        names = ", ".join(path.name for path in paths)
-        plan.leave(place.gitignore, f"it is yours. To keep Gaia's files out of git, list in it: {names}")
+        listed = ", ".join(names)
+        plan.leave(place.gitignore, f"it is yours. To keep Gaia's files out of git, list in it: {listed}")
 
 
 def stop_ignoring(plan: Plan, place: Place) -> None:

@@ -56,6 +56,17 @@ def remove(text: str, route: Route, blank: str = "") -> str:
     return text[: opens + 1] + blank + text[closes:]
 
 
+def literal_at(text: str, route: Route) -> str:
+    """A value as it is spelled."""
+    start = _start_of(text, route)
+    return text[start : _DECODER.raw_decode(text, start)[1]]
+
+
+def replace(text: str, route: Route, literal: str) -> str:
+    start = _start_of(text, route)
+    return text[:start] + literal + text[start + len(literal_at(text, route)) :]
+
+
 def blank_in(text: str, route: Route) -> str:
     """What stands between the brackets of an empty object or array."""
     opens, _, closes = _find(text, route)

@@ -1,10 +1,11 @@
 """The note of what was installed, with an entry for each channel.
 
-It may have come with a cloned repository. So it holds nothing of the user's, and is never the reason to touch a
-path: at most it lets something empty be removed.
+It may have come with a cloned repository. So it holds nothing of the user's but the name of their main agent, and is
+never the reason to touch a path: at most it lets something empty be removed.
 """
 
 import json
+import re
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ from gaia.tools.install.places import Place
 from gaia.tools.install.settings import BLANKS, read_file
 
 VERSION = 1
+AGENT_LITERAL = re.compile(r'null|"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"')
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Entry:
     made_folder: bool = False
     made_settings: bool = False
     on_path: bool = False
+    made_for_links: list[str] = field(default_factory=list)
+    agent_before: str | None = None
+    """The user's `agent` setting, as it was spelled."""
+    sandbox_exclusion: bool = False
     blanks: dict[str, str] = field(default_factory=dict)
     wrote: list[str] = field(default_factory=list)
     """For people. It is never read back."""
@@ -36,11 +42,15 @@ class Manifest:
         if not isinstance(found, dict):
             return Entry()
         blanks = found["blanks"] if isinstance(found.get("blanks"), dict) else {}
+        made, agent = found.get("made_for_links"), found.get("agent_before")
         return Entry(
             mode=str(found.get("mode", "")),
             made_folder=found.get("made_folder") is True,
             made_settings=found.get("made_settings") is True,
             on_path=found.get("on_path") is True,
+            made_for_links=[name for name in ("agents", "skills") if isinstance(made, list) and name in made],
+            agent_before=agent if isinstance(agent, str) and AGENT_LITERAL.fullmatch(agent) else None,
+            sandbox_exclusion=found.get("sandbox_exclusion") is True,
             blanks={
                 at: text for at, text in blanks.items() if isinstance(text, str) and not text.strip(BLANKS)
             },

@@ -6,10 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from gaia.tools.errors import GaiaError
-from gaia.tools.install.entries import EVENTS, Hook, find_hooks, is_our_status_line
+from gaia.tools.install.entries import Hook, events_for, find_hooks, is_our_status_line
+from gaia.tools.install.links import Links
 from gaia.tools.install.manifest import read_manifest
 from gaia.tools.install.places import Place
+from gaia.tools.install.sandbox import how_to_exclude, sandbox_at
 from gaia.tools.install.settings import read_settings, values_in
+from gaia.tools.roster import ORCHESTRATOR
 
 CHANNEL = "package"
 
@@ -42,7 +45,7 @@ def installed_in(folder: Path | None) -> Installed | None:
         problems.append(error.message)
     try:
         hooks = find_hooks(values := read_settings(place.settings).values)
-        problems += _problems(place, values, hooks)
+        problems += _problems(place, mode_of(hooks) or mode, values, hooks)
     except GaiaError as error:
         problems.append(error.message)
     mode = mode_of(hooks) or mode
@@ -69,16 +72,28 @@ def hooks_switched_off(place: Place, values: dict[str, Any]) -> list[str]:
     return []
 
 
+def stray_orchestrator(place: Place, mode: str, values: dict[str, Any]) -> list[str]:
+    """A folder's hooks win over those of a full install for every folder, but its main agent is inherited."""
+    for path, found in _applying(place, values):
+        if found and "agent" in found:
+            problem = (
+                f"{path} makes {ORCHESTRATOR} the main agent here, and it has no contracts in {mode} mode. "
+                "Install with --mode full, or remove that setting."
+            )
+            return [problem] if mode != "full" and found["agent"] == ORCHESTRATOR else []
+    return []
+
+
 def _applying(place: Place, values: dict[str, Any]) -> list[tuple[Path, dict[str, Any] | None]]:
     return [(place.settings, values), *((path, values_in(path)) for path in place.outranked_settings)]
 
 
-def _problems(place: Place, values: dict[str, Any], hooks: list[Hook]) -> list[str]:
+def _problems(place: Place, mode: str, values: dict[str, Any], hooks: list[Hook]) -> list[str]:
     events = [hook.event for hook in hooks if hook.matches_everything]
     problems = []
-    if missing := [event for event in EVENTS if event not in events]:
+    if missing := [event for event in events_for(mode) if event not in events]:
         problems.append(f"{place.settings} lacks Gaia's hook for {', '.join(missing)}.")
-    if doubled := [event for event in EVENTS if events.count(event) > 1]:
+    if doubled := [event for event in events_for(mode) if events.count(event) > 1]:
         problems.append(f"{place.settings} has Gaia's hook more than once for {', '.join(doubled)}.")
     gone = [path for hook in hooks for path in _missing_files(hook)]
     if not os.path.exists(place.launcher):
@@ -86,7 +101,13 @@ def _problems(place: Place, values: dict[str, Any], hooks: list[Hook]) -> list[s
     problems += [f"{path} is gone." for path in dict.fromkeys(gone)]
     if is_our_status_line(values.get("statusLine")) and (theirs := own_status_line(place, values)):
         problems.append(f"Gaia's status line may hide yours in {theirs}.")
-    return problems + hooks_switched_off(place, values)
+    if mode == "full":
+        if values.get("agent") != ORCHESTRATOR:
+            problems.append(f"{place.settings} does not make {ORCHESTRATOR} the main agent.")
+        problems += Links(place, hooks).problems()
+    if mode != "record" and sandbox_at(place, values).shuts_gaia_in:
+        problems.append(how_to_exclude(place))
+    return problems + stray_orchestrator(place, mode, values) + hooks_switched_off(place, values)
 
 
 def _missing_files(hook: Hook) -> list[str]:

@@ -33,6 +33,8 @@ class Step:
     before: bytes | None = None
     after: bytes | None = None
     mode: int = 0o644
+    is_link: bool = False
+    target: Path | None = None
 
 
 @dataclass
@@ -59,6 +61,15 @@ class Plan:
                 "remove" if content is None else "create" if had is None else "edit", str(path), what
             )
             self._add(Step(change, before=before, after=content, mode=mode or had or 0o644))
+
+    def link(self, path: Path, target: Path | None, what: str) -> None:
+        """None removes the link. Whatever is at `path` must be a link of Gaia's."""
+        had = path.readlink() if path.is_symlink() else None
+        if target != had:
+            change = Change(
+                "remove" if target is None else "create" if had is None else "edit", str(path), what
+            )
+            self._add(Step(change, is_link=True, target=target))
 
     def make_folder(self, path: Path) -> bool:
         if path.is_dir():
@@ -98,7 +109,8 @@ class Plan:
 
     def _add(self, step: Step) -> None:
         path = Path(step.change.path)
-        for needed in (path.parent, path) if step.change.action == "edit" else (path.parent,):
+        is_rewritten = step.change.action == "edit" and not step.is_link
+        for needed in (path.parent, path) if is_rewritten else (path.parent,):
             if needed.exists() and not os.access(needed, os.W_OK):
                 raise Refused(f"{needed} is read-only.", "Make it writable, then run this again.")
         self.steps.append(step)
@@ -117,6 +129,11 @@ def _take(step: Step) -> None:
     elif step.is_folder:
         with suppress(FileNotFoundError):
             path.rmdir()
+    elif step.is_link:
+        if step.change.action != "create" and path.is_symlink():
+            path.unlink()
+        if step.target:
+            path.symlink_to(step.target)
     elif read_file(path) != step.before:
         raise Refused(f"Another program changed {path} just now, so it was left alone.", "Run this again.")
     elif step.after is None:
