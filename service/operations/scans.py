@@ -111,6 +111,11 @@ def _scope(request: Scan, reading: Reading) -> tuple[Workspace, str]:
             f"The folder of the workspace {workspace.name}, {workspace.path}, is not there.",
             "Put it back, or declare its new place under another name and scan that.",
         )
+    if root and not is_within(root, workspace.path):
+        raise Refused(
+            f"{root} is outside the workspace {workspace.name}.",
+            f"Name a folder in {workspace.path}, or none.",
+        )
     if root and (owner := workspace_at(reading, root)) != workspace:
         raise Refused(
             f"{root} belongs to the workspace {owner.name}, not to {workspace.name}.",

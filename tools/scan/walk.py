@@ -12,24 +12,12 @@ from gaia.tools.scan.model import Clone, Project, Skipped
 from gaia.tools.secrets import mask
 
 # Tools keep clones of their own in these, which are nobody's projects.
-TOOL_FOLDERS = frozenset(
-    (
-        ".git",
-        ".claude",
-        "node_modules",
-        ".venv",
-        ".project-worktrees",
-        ".terraform",
-        ".terragrunt-cache",
-        ".tox",
-        ".mypy_cache",
-        "__pycache__",
-    )
-)
+_TOOL_FOLDERS = {
+    *(".git", ".claude", "node_modules", ".venv", ".project-worktrees"),
+    *(".terraform", ".terragrunt-cache", ".tox", ".mypy_cache", "__pycache__"),
+}
 # These may hold a project, but their files say nothing of the repository around them.
-_NOT_ITS_OWN = frozenset(
-    ("build", "dist", "target", "vendor", "third_party", "venv", "site-packages", ".next")
-)
+_NOT_ITS_OWN = {"build", "dist", "target", "vendor", "third_party", "venv", "site-packages", ".next"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +52,7 @@ def walk(root: str, *, leaving_out: Collection[str] = ()) -> Walked:
             for name in files:
                 survey.see(folder, name)
         for name in reversed(folders):
-            if name not in TOOL_FOLDERS and (path := os.path.join(folder, name)) not in leaving_out:
+            if name not in _TOOL_FOLDERS and (path := os.path.join(folder, name)) not in leaving_out:
                 waiting.append((path, None if name in _NOT_ITS_OWN else survey))
     clones = [Clone(path, git.remote, own.facets(git.default_branch)) for path, git, own in found]
     return Walked(clones, skipped)
