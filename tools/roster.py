@@ -37,7 +37,7 @@ class Routing:
 
 @dataclass(frozen=True)
 class Agent:
-    """Empty `tools` means every tool. An agent with no `surface` is never routed to."""
+    """Empty `tools` means every tool."""
 
     name: str
     description: str = ""
