@@ -1,6 +1,7 @@
 """The list of commands. It loads only the module of the command that was called."""
 
 import importlib
+import os
 from typing import Annotated, Any
 
 import typer
@@ -24,6 +25,8 @@ MODULE_OF = {
     "audit": "audit",
     "approvals": "approvals",
     "gate": "gate",
+    "contract": "contracts",
+    "route": "route",
     "workspace": "workspaces",
     "scan": "workspaces",
     "project": "workspaces",
@@ -59,7 +62,8 @@ class NounGroup(TyperGroup):
     verbs: typer.Typer
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return [_name_of(command) for command in self.verbs.registered_commands]
+        nouns = [noun.name or "" for noun in self.verbs.registered_groups]
+        return [_name_of(command) for command in self.verbs.registered_commands] + nouns
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         self.commands = dict.fromkeys(self.list_commands(ctx))  # type: ignore[assignment]  # names to suggest
@@ -100,5 +104,8 @@ def root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the release.")
     ] = False,
+    token: Annotated[str | None, typer.Option("--as", hidden=True)] = None,
 ) -> None:
     """An append-only ledger of what your coding agents did, and what it cost."""
+    if token is not None:  # put there by the hook, to say which agent is calling
+        os.environ["GAIA_AS"] = token or "-"

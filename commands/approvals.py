@@ -10,7 +10,7 @@ from gaia.commands import common
 from gaia.commands.audit import print_approvals
 from gaia.commands.common import Yes, call, confirm, example, new_app, show
 from gaia.commands.tables import print_table
-from gaia.commands.terminal import say
+from gaia.commands.terminal import print_json, say
 from gaia.projections.queries.approvals import ApprovalRow, Step
 from gaia.projections.queries.policy import Grant
 from gaia.service.operations import approvals as requests
@@ -48,6 +48,18 @@ def pending(session: common.Session = None, as_json: common.Json = False) -> Non
 def show_approval(approval: Id, as_json: common.Json = False) -> None:
     """Show one in full, with each step that it took."""
     show(call(requests.ShowApproval(approval)), as_json, _print_detail)
+
+
+@approvals.command(epilog=example("gaia approvals question P-6d1f"))
+def question(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Up to four.")],
+    details: Annotated[
+        bool, typer.Option("--details", help="Add why each needs consent, and a safer way.")
+    ] = False,
+    as_json: common.Json = False,
+) -> None:
+    """Print Gaia's own question, as input for the host's question tool."""
+    show(call(requests.WordQuestions(ids, details)), as_json, print_json)
 
 
 @approvals.command(epilog=example("gaia approvals history", "gaia approvals history P-6d1f"))

@@ -1,14 +1,28 @@
 """Claude Code's hook payloads in, and its replies out. Their shape goes no further than this module."""
 
+import re
+from functools import partial
 from typing import Any
 
 from gaia.hooks import moments
 from gaia.hooks.envelope import Envelope
 from gaia.hooks.moments import Action, Answer, Context, Moment, Unreadable
+from gaia.ledger.contracts import CutCause
 from gaia.ledger.events import Json
 from gaia.tools import jsontext
+from gaia.tools.tool_inputs import strings_in
 from gaia.tools.transcripts import claude_content as content
+from gaia.tools.transcripts import claude_lookups as lookups
+from gaia.tools.transcripts.claude_code import DISPATCH_TOOLS
 
+_EVENT_OF = {
+    moments.CallProposed: "PreToolUse",
+    moments.CallEnded: "PostToolUse",
+    moments.CallsSettled: "PostToolBatch",
+    moments.Prompted: "UserPromptSubmit",
+    moments.AgentReported: "UserPromptSubmit",
+}
+_ENDINGS: dict[str, CutCause] = {"completed": "turn_limit", "failed": "api_error", "killed": "killed"}
 _NEW_TEXT = ("content", "new_string", "new_source")
 
 
@@ -25,7 +39,7 @@ def parse(envelope: Envelope) -> tuple[Context, Moment] | None:
     if event != "PreToolUse" and not is_placed:
         return None
     folder = folder if folder and is_placed else envelope.project_folder or "/"
-    agent = _text(payload, "agent_id")
+    agent, transcript = _text(payload, "agent_id"), _text(payload, "transcript_path") or ""
     context = Context(
         envelope.host,
         envelope.mode,
@@ -34,8 +48,11 @@ def parse(envelope: Envelope) -> tuple[Context, Moment] | None:
         folder,
         envelope.project_folder or folder,
         agent,
-        _text(payload, "agent_type") if agent else None,  # the main agent can have a type too
+        _text(payload, "agent_type"),  # the main agent can have a type too
         envelope.tmpdir or None,
+        transcript.partition("/projects/")[0] if "/projects/" in transcript else None,
+        payload.get("permission_mode") == "dontAsk",
+        partial(lookups.dispatch_call, transcript, agent or ""),
     )
     moment = (
         _proposal(payload, context, is_placed) if event == "PreToolUse" else _moment(event, payload, context)
@@ -43,19 +60,88 @@ def parse(envelope: Envelope) -> tuple[Context, Moment] | None:
     return (context, moment) if moment else None
 
 
-def render(answer: Answer) -> Json:
-    reply: Json = {"systemMessage": answer.notice} if answer.notice else {}
+def render(answer: Answer, moment: Moment) -> Json:
+    said: Json = {"additionalContext": answer.context} if answer.context else {}
     if answer.verdict:
-        decision = {"permissionDecision": answer.verdict, "permissionDecisionReason": answer.reason}
-        reply["hookSpecificOutput"] = {"hookEventName": "PreToolUse", **decision}
+        said |= {"permissionDecision": answer.verdict, "permissionDecisionReason": answer.reason}
+    if isinstance(moment, moments.CallProposed) and (changed := _changed_input(answer, moment.input)):
+        said["updatedInput"] = changed
+    reply: Json = {"systemMessage": answer.notice} if answer.notice else {}
+    if answer.refusal_to_stop:
+        reply |= {"decision": "block", "reason": answer.refusal_to_stop}
+    if said:
+        has_failed = isinstance(moment, moments.CallEnded) and moment.is_failure_event
+        reply["hookSpecificOutput"] = {
+            "hookEventName": _EVENT_OF[type(moment)] + "Failure" * has_failed,
+            **said,
+        }
     return reply
+
+
+def as_host_question(question: moments.Question) -> Json:
+    options = [{"label": label, "description": text} for label, text in question.options.items()]
+    return {"question": question.text, "header": question.header, "options": options, "multiSelect": False}
+
+
+def _changed_input(answer: Answer, given: Json) -> Json | None:
+    """It replaces the whole input, which is also how answers that the model supplied are dropped."""
+    if answer.questions:
+        own = given["questions"]
+        return {
+            "questions": [
+                own[each] if isinstance(each, int) else as_host_question(each) for each in answer.questions
+            ]
+        }
+    changes = {name: text for name, text in (("command", answer.command), ("prompt", answer.prompt)) if text}
+    return given | changes if changes else None
+
+
+def _purpose(tool: str | None, given: Json) -> moments.Dispatch | moments.AskPerson | None:
+    if tool in DISPATCH_TOOLS:
+        return moments.Dispatch(
+            _text(given, "subagent_type") or "general-purpose", _text(given, "prompt") or ""
+        )
+    if tool == "AskUserQuestion" and isinstance(questions := given.get("questions"), list):
+        return moments.AskPerson(
+            [" ".join(strings_in(each)) for each in questions], bool(given.get("answers"))
+        )
+    return None
+
+
+def _notification(prompt: str) -> Moment | None:
+    """Only its head is the host's. A subagent's own words follow, and could imitate any tag."""
+    head = prompt.partition("<summary>")[0][:2000]
+    tags = dict(reversed(re.findall(r"<(task-id|tool-use-id|status)>([^<]+)</", head)))
+    if head.lstrip().startswith("<task-notification>") and "task-id" in tags:
+        return moments.AgentReported(
+            tags["task-id"], tags.get("tool-use-id"), _ENDINGS.get(tags.get("status", ""))
+        )
+    sender = re.match(r'\s*<agent-message from="([^"]+)"', head)
+    return moments.AgentReported(sender[1], None, None) if sender else None
+
+
+def _success(call: str, tool: str | None, response: Any) -> Moment:
+    details = response if isinstance(response, dict) else {}
+    # A dialog that resolved itself while the person was away gives no answer.
+    answers = (
+        details.get("answers") if tool == "AskUserQuestion" and not details.get("afkTimeoutMs") else None
+    )
+    return moments.CallEnded(
+        call,
+        "interrupted" if details.get("interrupted") is True else "executed",
+        _output(response),
+        agent_id=_text(details, "agentId") if tool in DISPATCH_TOOLS else None,
+        is_launch=tool in DISPATCH_TOOLS and details.get("status") != "completed",
+        stopped_agent=_text(details, "task_id") if tool == "TaskStop" else None,
+        answers={k: v for k, v in answers.items() if isinstance(v, str)} if isinstance(answers, dict) else {},
+    )
 
 
 def action_of(tool: str, given: Json) -> Action | None:
     path = _text(given, "file_path") or _text(given, "notebook_path") or _text(given, "path")
     match tool:
         case "Bash" | "Monitor" if isinstance(command := given.get("command"), str):
-            return moments.RunCommand(command)
+            return moments.RunCommand(command, bool(given.get("dangerouslyDisableSandbox")))
         case "Read" | "NotebookRead" if path:
             return moments.ReadFiles(path)
         case "Grep":
@@ -77,7 +163,9 @@ def _proposal(payload: Json, context: Context, is_placed: bool) -> Moment:
     action = action_of(tool, given) if tool else None
     if not tool or (action and not is_placed):
         action = Unreadable("The host's description of this call is malformed")
-    return moments.CallProposed(call or f"unnamed-{context.at}", tool or "unknown", given, action)
+    return moments.CallProposed(
+        call or f"unnamed-{context.at}", tool or "unknown", given, action, _purpose(tool, given)
+    )
 
 
 def _moment(event: str, payload: Json, context: Context) -> Moment | None:
@@ -87,20 +175,28 @@ def _moment(event: str, payload: Json, context: Context) -> Moment | None:
             return moments.SessionBegan(_text(payload, "source"))
         case "SessionEnd":
             return moments.SessionClosed(_text(payload, "reason"))
-        case "UserPromptSubmit" if (prompt := _text(payload, "prompt")) and not content.is_from_host(prompt):
-            return moments.Prompted(_text(payload, "prompt_id"), prompt)
+        case "UserPromptSubmit" if prompt := _text(payload, "prompt"):
+            is_typed = not content.is_from_host(prompt)
+            return (
+                moments.Prompted(_text(payload, "prompt_id"), prompt) if is_typed else _notification(prompt)
+            )
         case "PostToolUse" if call:
-            response = payload.get("tool_response")
-            is_cut_short = isinstance(response, dict) and response.get("interrupted") is True
-            return moments.CallEnded(call, "interrupted" if is_cut_short else "executed", _output(response))
+            return _success(call, _text(payload, "tool_name"), payload.get("tool_response"))
         case "PostToolUseFailure" if call:
             error = _text(payload, "error") or ""
             outcome: Any = "interrupted" if payload.get("is_interrupt") else "failed"
-            return moments.CallEnded(call, outcome, error, content.exit_code_in(error))
+            return moments.CallEnded(call, outcome, error, content.exit_code_in(error), is_failure_event=True)
         case "SubagentStart" if context.agent_id:
             return moments.AgentBegan()
         case "SubagentStop" if context.agent_id:
-            return moments.AgentEnded()
+            return moments.AgentEnded(_text(payload, "last_assistant_message"))
+        case "StopFailure" if context.agent_id:
+            return moments.AgentEnded(_text(payload, "last_assistant_message"), has_failed=True)
+        case "PostToolBatch" if isinstance(calls := payload.get("tool_calls"), list):
+            ids = [own for each in calls if isinstance(each, dict) and (own := _text(each, "tool_use_id"))]
+            return moments.CallsSettled(
+                ids, partial(lookups.ending_of_call, _text(payload, "transcript_path") or "")
+            )
         case "PostCompact":
             return moments.Compacted(_text(payload, "trigger"))
     return None

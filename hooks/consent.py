@@ -1,10 +1,11 @@
 """Decide a proposed call: let it run, ask the person, or refuse it."""
 
 import os
+from pathlib import Path
 
 import orjson
 
-from gaia.hooks import moments, wording
+from gaia.hooks import identity, moments, wording
 from gaia.hooks.judging import Judge
 from gaia.hooks.moments import Action, Answer, CallProposed, Context, Ledger
 from gaia.ledger import approvals
@@ -12,33 +13,38 @@ from gaia.ledger.approvals import Approval, ApprovalShown, Decider, Kind, Wanted
 from gaia.ledger.events import Event, Json
 from gaia.ledger.tool_calls import GateDecided
 from gaia.projections.queries.approvals import has_gone_well, open_approvals
+from gaia.projections.queries.callers import issue_token
 from gaia.tools.gate import Judgement, is_runner_file
+from gaia.tools.install import sandbox_is_on
 from gaia.tools.jsontext import tidy
+from gaia.tools.secrets import mask
 
 
 def decide(
     context: Context,
     call: CallProposed,
-    action: Action,
     judge: Judge,
+    judgement: Judgement,
     ledger: Ledger | None,
     trouble: str = "",
 ) -> tuple[Answer, list[Event]]:
     """With no `ledger`, `trouble` says why there is none."""
-    judgement = judge(action)
-    answer, approval_id, events = _answer(context, call, action, judge, judgement, ledger, trouble)
+    answer, approval_id, events = _answer(context, call, judge, judgement, ledger, trouble)
+    is_deferred = answer.verdict == "deny" and approval_id is not None
     written = {path for part in judgement.parts for path in part.writes if judgement.verdict != "deny"}
+    is_asked = judgement.verdict == "ask" and call.action
     verdict = GateDecided(
         **context.fields("gaia"),
         call_id=call.call_id,
-        verdict=answer.verdict or "allow",
+        verdict="ask" if is_deferred else answer.verdict or "allow",
         tier=judgement.tier,
         rule=judgement.rule,
         folder=context.folder,
         approval_id=approval_id,
         edits=tuple(sorted(str(path) for path in written if is_runner_file(path))),
-        runs=judge.edited_runners_in(action, judgement) if judgement.verdict == "ask" else (),
+        runs=judge.edited_runners_in(call.action, judgement) if is_asked and call.action else (),
         without_ledger=ledger is None,
+        is_deferred=is_deferred,
     )
     return answer, [verdict, *events]
 
@@ -46,7 +52,6 @@ def decide(
 def _answer(
     context: Context,
     call: CallProposed,
-    action: Action,
     judge: Judge,
     judgement: Judgement,
     ledger: Ledger | None,
@@ -54,10 +59,7 @@ def _answer(
 ) -> tuple[Answer, str | None, list[Event]]:
     if judgement.verdict == "deny":
         return Answer("deny", wording.refusal(judgement)), None, []
-    allowers = [judge.authors[part.allowed_by] for part in judgement.parts if part.allowed_by]
-    is_change = judgement.verdict == "ask" or bool(allowers)
-    if not (is_change or ledger):
-        return _passed(judgement), None, []
+    action = call.action
     kind, wanted = wanted_by(call.tool, call.input, action, context.folder)
     waiting = load_open(ledger, context.session, context.agent_id, context.at) if ledger else []
     forms = [
@@ -69,21 +71,34 @@ def _answer(
         if is_next and ledger and has_gone_well(ledger.db, approval.id):
             used = approvals.use(approval, call.call_id, context.at)
             return Answer("allow", f"Gaia: approved as {approval.id}"), approval.id, used
-    if not is_change:
-        return _passed(judgement), None, []
+    allowers = [judge.authors[part.allowed_by] for part in judgement.parts if part.allowed_by]
+    if judgement.verdict == "allow" and not allowers:
+        return _passed(context, call, judge, judgement, ledger), None, []
 
+    # Asked to leave its sandbox, the host shows a dialog without Gaia's reason, or asks no person at all.
+    leaves_sandbox = isinstance(action, moments.RunCommand) and action.leaves_sandbox
+    is_deferred = ledger is not None and (
+        leaves_sandbox or (context.mode == "full" and not context.has_no_questions)
+    )
     same = (each for each in waiting if each.state_at(context.at) == "pending" and each.asks_for([wanted]))
     events: list[Event] = []
     if (pending := next(same, None)) is None:
-        asked = {"at": context.at, "cause": call.call_id, "rule": judgement.rule}
+        asked = {"at": context.at, "cause": call.call_id, "is_deferred": is_deferred}
+        asked |= particulars([judgement], [wanted], judge)
         pending = Approval(
             approvals.request(new_id(), kind, [wanted], context.session, context.agent_id, **asked)
         )
         events.append(pending.request)
-    if judgement.verdict == "allow":
+    if judgement.verdict == "allow" and not leaves_sandbox:
         decider = _together(allowers)
         events += approvals.answer(pending, call.call_id, True, decider, context.at) or ()
         return Answer("allow", f"Gaia: allowed by {decider.via} {decider.evidence}"), pending.id, events
+    if is_deferred:
+        return (
+            Answer("deny", wording.deferral(wanted.shown, judgement, pending.id, context)),
+            pending.id,
+            events,
+        )
     question = wording.question(judgement, pending.id, [trouble] if trouble else judge.problems())
     shown = ApprovalShown(
         **pending.fields("gaia", context.at, call.call_id), via="host", text=f"{wanted.shown}\n\n{question}"
@@ -91,8 +106,36 @@ def _answer(
     return Answer("ask", question), pending.id, [*events, shown]
 
 
-def _passed(judgement: Judgement) -> Answer:
-    return Answer() if judgement.defer_to_host else Answer("allow", f"Gaia: {judgement.rule}")
+def particulars(judgements: list[Judgement], wanted: list[Wanted], judge: Judge, **words: object) -> Json:
+    """What a request takes from the gate's reading of it."""
+    asking = [part for each in judgements for part in each.parts if part.verdict == "ask"]
+    is_local = all(part.local and part.grantable for part in asking)
+    if any(
+        mask(each.shown) != each.shown for each in wanted
+    ):  # masking must not hide a command from the person
+        words["parts"] = [part.text for each in judgements for part in each.parts]
+    return {
+        "rule": next((each.rule for each in judgements if each.tier == "T3"), None),
+        "project": str(judge.place.project),
+        "session_rules": tuple(dict.fromkeys(part.rule for part in asking)) if is_local else (),
+        "wording": words or None,
+    }
+
+
+def _passed(
+    context: Context, call: CallProposed, judge: Judge, judgement: Judgement, ledger: Ledger | None
+) -> Answer:
+    if not isinstance(action := call.action, moments.RunCommand):
+        return Answer() if judgement.defer_to_host else Answer("allow", f"Gaia: {judgement.rule}")
+    command = None
+    if ledger and any(map(identity.is_gaia, judgement.parts)):
+        token = issue_token(ledger.db, context.session, call.call_id, context.agent_id)
+        command = identity.with_token(action.command, judgement, token, judge)
+    # `allow` would run a command that the user excluded from the sandbox outside it, unprompted.
+    is_hosts = action.leaves_sandbox or (
+        not identity.is_only_gaia(judgement) and sandbox_is_on(Path(context.project_folder))
+    )
+    return Answer(None if is_hosts else "allow", f"Gaia: {judgement.rule}", command=command)
 
 
 def _together(deciders: list[Decider]) -> Decider:
@@ -107,7 +150,10 @@ def new_id() -> str:
 
 def wanted_by(tool: str, given: Json, action: Action | None, folder: str) -> tuple[Kind, Wanted]:
     if isinstance(action, moments.RunCommand):
-        return "command", Wanted(action.command, action.command, folder)
+        outside = "  # outside the sandbox" * action.leaves_sandbox
+        return "command", Wanted(
+            "\0" * action.leaves_sandbox + action.command, action.command + outside, folder
+        )
     exact = f"{tool} {orjson.dumps(tidy(given), option=orjson.OPT_SORT_KEYS).decode()}"
     if isinstance(action, moments.WriteFile):
         return "file_write", Wanted(f"\0{exact}", f"{tool} {action.path}", folder)

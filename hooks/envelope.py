@@ -24,7 +24,7 @@ class Envelope:
             host, mode, scope, sent_at, pid, project, tmpdir = (
                 part.decode(errors="replace") for part in head
             )
-            known: Mode = "record" if mode == "record" else "gate"
+            known: Mode = "record" if mode == "record" else "full" if mode == "full" else "gate"
             return cls(
                 host,
                 known,

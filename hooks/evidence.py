@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import orjson
 
-from gaia.hooks import consent
+from gaia.hooks import consent, questions
 from gaia.hooks.claude_code import action_of
 from gaia.hooks.moments import Ledger
 from gaia.ledger import approvals
@@ -31,12 +31,15 @@ def _has_verdicts(ledger: Ledger, session: str) -> bool:
 
 
 def _settle(ledger: Ledger, result: ToolReturned) -> None:
-    query = "SELECT verdict, approval_id FROM verdicts WHERE session_id = ? AND call_id = ?"
+    query = "SELECT iif(is_deferred, 'deny', verdict), approval_id FROM verdicts WHERE session_id = ? AND call_id = ?"
     verdict, approval_id = ledger.db.execute(query, (result.session, result.call_id)).fetchone() or (
         None,
         None,
     )
     decider, has_run = _decider(result), result.outcome != "refused"
+    if decider.by != UNVERIFIED and has_run:
+        for chosen in questions.chosen_in(ledger, result.session, result.call_id, result.at):
+            ledger.append(*questions.settle(chosen, decider, result.at))
     is_answer = decider.by != UNVERIFIED or result.permission_source == "refusal_text"
     if verdict == "ask":
         # With nobody there to ask, the host refuses by itself. The request stays open for a terminal.

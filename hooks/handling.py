@@ -1,21 +1,30 @@
 """What Gaia records, and answers, at each moment of a session."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from gaia.hooks import consent, moments
+from gaia.hooks import calls, consent, evidence, moments, questions, turns
 from gaia.hooks.judging import Judge
 from gaia.hooks.moments import Answer, Context, Ledger, Moment
 from gaia.ledger import sessions
 from gaia.ledger.database import value
 from gaia.ledger.events import Event
 from gaia.ledger.tool_calls import ToolCalled, ToolReturned
+from gaia.projections.queries.workspaces import undeclared_notice, workspace_around
 from gaia.tools.branches import current_branch
 from gaia.tools.config import History
+from gaia.tools.dates import now_ms
 from gaia.tools.paths import DataDir
 from gaia.tools.people import os_user
 from gaia.tools.processes import lineage
 from gaia.tools.projects import is_excluded
 from gaia.tools.shorten import keep_ends
+
+_EVIDENCE_WAIT_MS = 2000
+
+
+class NotYet(Exception):
+    """The host is still writing what this needs. Handle the moment again shortly."""
 
 
 def handle(
@@ -27,14 +36,16 @@ def handle(
     trouble: str = "",
 ) -> tuple[Answer, list[Event]]:
     """With no `ledger`, `trouble` says why there is none. An excluded project is gated, and leaves no record."""
-    answer, decided = _answer(context, moment, data, ledger, trouble)
     if any(
         is_excluded(folder, settings.exclude_projects) for folder in {context.folder, context.project_folder}
     ):
-        return answer, []
+        unrecorded = replace(context, mode="gate") if context.mode == "full" else context
+        return replace(_answer(unrecorded, moment, data, ledger, trouble)[0], command=None), []
     is_known = ledger and value(ledger.db, "SELECT host FROM sessions WHERE session_id = ?", context.session)
     located = [] if is_known else [_located(context)]
-    return answer, [*located, *_observed(context, moment, settings, ledger), *decided]
+    observed = _observed(context, moment, settings, ledger)
+    answer, decided = _answer(context, moment, data, ledger, trouble)
+    return answer, [*located, *observed, *decided]
 
 
 def host_seen(context: Context, pid: int, ledger: Ledger) -> list[Event]:
@@ -54,21 +65,43 @@ def host_seen(context: Context, pid: int, ledger: Ledger) -> list[Event]:
 def _answer(
     context: Context, moment: Moment, data: DataDir, ledger: Ledger | None, trouble: str
 ) -> tuple[Answer, list[Event]]:
-    def judge() -> Judge:
-        where = {
-            "session": context.session,
-            "project_folder": context.project_folder,
-            "tmpdir": context.tmpdir,
-        }
-        return Judge.at(context.folder, data, ledger.db if ledger else None, context.at, **where)
-
+    if context.mode == "record" and not isinstance(moment, moments.SessionBegan):
+        return Answer(), []
     match moment:
-        case moments.CallProposed(action=action) if action and context.mode == "gate":
-            return consent.decide(context, moment, action, judge(), ledger, trouble)
+        case moments.CallProposed():
+            return calls.propose(context, moment, data, ledger, trouble)
         case moments.SessionBegan():
-            problems = [trouble] if trouble else judge().problems() if context.mode == "gate" else []
+            problems = [trouble] if trouble else _problems(context, data, ledger)
             return Answer(notice="\n".join(f"Gaia: {problem}" for problem in problems)), []
-    return Answer(), []
+        case moments.CallEnded(answers=answers) if answers and ledger:
+            return Answer(), questions.note_choices(context, moment, ledger)
+    if not (ledger and context.mode == "full"):
+        return Answer(), []
+    told = _confirm_choices(context, moment, ledger) if isinstance(moment, moments.CallsSettled) else ""
+    answer = turns.follow(context, moment, ledger)
+    return replace(answer, context=answer.context or told), []
+
+
+def _problems(context: Context, data: DataDir, ledger: Ledger | None) -> list[str]:
+    if context.mode == "record" or not ledger:
+        return []
+    is_undeclared = context.mode == "full" and not workspace_around(ledger.db, context.project_folder)
+    found = Judge.at(context.project_folder, data, ledger.db, context.at).problems()
+    return found + [undeclared_notice(context.project_folder)] * is_undeclared
+
+
+def _confirm_choices(context: Context, settled: moments.CallsSettled, ledger: Ledger) -> str:
+    """The decision has to be on record before the orchestrator resumes anyone."""
+    lines = []
+    for call in settled.call_ids if not context.agent_id else ():
+        if chosen := questions.chosen_in(ledger, context.session, call, context.at):
+            if ending := settled.evidence(call):
+                result = ToolReturned(**context.fields(f"host:{context.host}"), call_id=call, **ending)
+                evidence.settle_answers(ledger, ledger.append(result))
+            elif now_ms() - context.at < _EVIDENCE_WAIT_MS:
+                raise NotYet
+            lines += [questions.told_of(consent.load(ledger, each.id) or each) for each in chosen]
+    return "\n".join(lines)
 
 
 def _located(context: Context) -> Event:
@@ -104,3 +137,4 @@ def _observed(context: Context, moment: Moment, settings: History, ledger: Ledge
             return [sessions.AgentStopped(**by_host)] if is_real else []
         case moments.Compacted(trigger):
             return [sessions.ContextCompacted(**by_host, trigger=trigger)]
+    return []

@@ -71,7 +71,7 @@ class Judge:
 
     def __call__(self, action: Action) -> Judgement:
         match action:
-            case moments.RunCommand(command):
+            case moments.RunCommand(command, _):
                 return gate.judge_command(command, self.place, self.policy)
             case moments.ReadFiles(path, pattern, names_only):
                 return gate.judge_read(path, self.place, self.policy, pattern, names_only)

@@ -1,14 +1,15 @@
 """What a host reports, and what it is told, in terms that belong to no one host."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from gaia.ledger.contracts import CutCause
 from gaia.ledger.database import Database
 from gaia.ledger.events import Event, Json, Record
 from gaia.ledger.tool_calls import Outcome
 
-Mode = Literal["record", "gate"]
+Mode = Literal["record", "gate", "full"]
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Context:
     agent_id: str | None = None
     agent_name: str | None = None
     tmpdir: str | None = None
+    host_folder: str | None = None
+    has_no_questions: bool = False  # the host offers the main agent no way to ask
+    dispatch_call: Callable[[], str | None] = lambda: (
+        None
+    )  # the call that started this subagent, once the host says
 
     def fields(self, actor: str | None = None) -> Json:
         actor = actor or f"agent:{self.agent_id or 'main'}"
@@ -39,6 +45,7 @@ class Context:
 @dataclass(frozen=True)
 class RunCommand:
     command: str
+    leaves_sandbox: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,28 @@ class CallProposed:
     tool: str
     input: Json
     action: Action | None
+    purpose: "Dispatch | AskPerson | None" = None
+
+
+@dataclass(frozen=True)
+class Dispatch:
+    agent: str
+    prompt: str
+
+
+@dataclass(frozen=True)
+class AskPerson:
+    """Each question is all of its text."""
+
+    questions: list[str]
+    has_answers: bool
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    header: str
+    options: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -104,6 +133,28 @@ class CallEnded:
     outcome: Outcome
     output: str
     exit_code: int | None = None
+    agent_id: str | None = None  # of a dispatch
+    is_launch: bool = False  # that subagent goes on in the background
+    is_failure_event: bool = False  # the host reported it apart from calls that succeed, and is answered so
+    stopped_agent: str | None = None
+    answers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CallsSettled:
+    """Every call of one response has ended or been refused. `evidence` reads how from the host's own record."""
+
+    call_ids: list[str]
+    evidence: Callable[[str], Json | None]
+
+
+@dataclass(frozen=True)
+class AgentReported:
+    """The host tells the dispatcher of a subagent in the background. `how` is set when its turn is over."""
+
+    agent_id: str
+    call_id: str | None
+    how: CutCause | None
 
 
 @dataclass(frozen=True)
@@ -113,7 +164,8 @@ class AgentBegan:
 
 @dataclass(frozen=True)
 class AgentEnded:
-    pass
+    last_message: str | None = None
+    has_failed: bool = False
 
 
 @dataclass(frozen=True)
@@ -122,7 +174,9 @@ class Compacted:
 
 
 Moment = (
-    SessionBegan | SessionClosed | Prompted | CallProposed | CallEnded | AgentBegan | AgentEnded | Compacted
+    (SessionBegan | SessionClosed | Prompted | Compacted)
+    | (CallProposed | CallEnded | CallsSettled)
+    | (AgentBegan | AgentEnded | AgentReported)
 )
 
 
@@ -133,6 +187,11 @@ class Answer:
     verdict: Literal["allow", "ask", "deny"] | None = None
     reason: str = ""
     notice: str = ""
+    context: str = ""  # for the model
+    command: str | None = None  # these three replace what the call was given
+    prompt: str | None = None
+    questions: Sequence[Question | int] = ()  # a number keeps the model's own question at that place
+    refusal_to_stop: str = ""
 
 
 class Ledger(Protocol):

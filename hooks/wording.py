@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from gaia.hooks.moments import Context
 from gaia.ledger.approvals import ApprovalRequested
 from gaia.tools.gate import Judgement
 from gaia.tools.shorten import first_line
@@ -22,13 +23,25 @@ def question(judgement: Judgement, approval_id: str, notes: Sequence[str]) -> st
     )
 
 
-def refusal(judgement: Judgement) -> str:
-    lines = (
-        f"[BLOCKED] {_printable(judgement.deciding.text, 200)}",
-        f"Rule: {judgement.rule}",
-        f"Reason: {judgement.reason}",
+def deferral(shown: str, judgement: Judgement, approval_id: str, context: Context) -> str:
+    next_step = (
+        "Close your contract as APPROVAL_REQUEST with this approval_id, and stop."
+        if context.agent_id and context.mode == "full"
+        else "Ask the user with a question that names this id."
     )
-    return "\n".join([*lines, f"Remediation: {judgement.safer or 'Ask the person to do this themselves'}"])
+    return (
+        f"[T3_BLOCKED] {_printable(shown, 200)} needs the user's approval. Do not retry.\napproval_id: {approval_id}\n"
+        f"Reason: {judgement.reason} ({judgement.rule})\n{next_step}\n"
+        f"A person can also run, in their own terminal: gaia approvals approve {approval_id}"
+    )
+
+
+def refusal(judgement: Judgement) -> str:
+    remedy = judgement.safer or "Ask the person to do this themselves"
+    lines = f"[BLOCKED] {_printable(judgement.deciding.text, 200)}", f"Rule: {judgement.rule}"
+    return "\n".join(
+        [*lines, *[f"Reason: {judgement.reason}"] * bool(judgement.reason), f"Remediation: {remedy}"]
+    )
 
 
 def request_in_full(request: ApprovalRequested, commands: Sequence[str], words: dict[str, Any]) -> str:
@@ -43,7 +56,7 @@ def request_in_full(request: ApprovalRequested, commands: Sequence[str], words: 
         exits = f", and may exit with {', '.join(map(str, item.allowed_exits))}" if item.allowed_exits else ""
         lines += [
             f"{number + 1}. In {_printable(item.folder)}{exits}:",
-            *(f"   | {line}" for line in command.split("\n")),
+            *(f"   | {_visible(line)}" for line in command.split("\n")),
         ]
         lines += [
             f"   {name.capitalize()}: {_printable(words[name][number])}"
@@ -55,6 +68,11 @@ def request_in_full(request: ApprovalRequested, commands: Sequence[str], words: 
         for name in ("rollback", "verification")
         if words.get(name)
     ]
+    if parts := words.get("parts"):
+        lines += [
+            "A secret in it is masked. Part by part, it is:",
+            *(f"   - {_printable(part)}" for part in parts),
+        ]
     return "\n".join(lines + [f"Rule: {request.rule}"] * bool(request.rule))
 
 
@@ -63,6 +81,8 @@ def _quoted(text: str) -> str:
 
 
 def _printable(text: str, limit: int = 1000) -> str:
-    return "".join(
-        each if each.isprintable() else "?" for each in first_line(" ".join(text[: 8 * limit].split()), limit)
-    )
+    return _visible(first_line(" ".join(text[: 8 * limit].split()), limit))
+
+
+def _visible(line: str) -> str:
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)

@@ -45,10 +45,15 @@ class ApprovalRequested(ApprovalEvent):
     items: tuple[Item, ...]
     fingerprint: str
     rule: str | None = None
-    is_worded: bool = False
     imported: bool = False
+    is_deferred: bool = False  # to be put to a person later, and not in the host's own dialog
+    project: str | None = None
+    session_rules: tuple[str, ...] = ()  # what "Approve for this session" would grant there
     commands: Detached[list[str]] = None
     wording: Detached[Json] = None
+
+    def must_keep_text(self) -> bool:
+        return self.is_deferred
 
 
 @stored_as("approval.shown.v1")
@@ -57,6 +62,13 @@ class ApprovalShown(ApprovalEvent):
 
     via: str
     text: Detached[str] = None
+
+
+@stored_as("approval.answered.v1")
+class ApprovalAnswered(ApprovalEvent):
+    """An option of Gaia's question was chosen. It decides nothing until the host shows that a person chose it."""
+
+    choice: str
 
 
 @stored_as("approval.decided.v1")
@@ -120,6 +132,8 @@ class Approval:
     decision: ApprovalDecided | None = None
     has_evidence: bool = False
     calls: tuple[str, ...] = ()
+    shown_in: tuple[str | None, ...] = ()
+    choice: ApprovalAnswered | None = None
 
     @property
     def id(self) -> str:
@@ -166,6 +180,10 @@ def fold(events: Iterable[Event]) -> Approval | None:
                 approval = replace(
                     approval, state=event.state, decision=event, has_evidence=bool(event.evidence)
                 )
+            case ApprovalShown() if approval:
+                approval = replace(approval, shown_in=(*approval.shown_in, event.cause))
+            case ApprovalAnswered() if approval:
+                approval = replace(approval, choice=event)
             case ApprovalAttributed() if approval:
                 approval = replace(approval, has_evidence=True)
             case ApprovalWithdrawn() if approval:
@@ -191,7 +209,6 @@ def request(
         agent_id=agent_id,
         items=tuple(items),
         fingerprint=hashlib.sha256(orjson.dumps(whole)).hexdigest(),
-        is_worded="wording" in more,
         commands=[each.shown for each in wanted],
     )
 
@@ -199,7 +216,7 @@ def request(
 def approve(approval: Approval, decider: Decider, shown: str, now: int) -> list[Event]:
     _require_pending(approval, now)
     showing = ApprovalShown(**approval.fields("gaia", now), via=decider.via, text=shown)
-    return [showing, _decided(approval, "approved", decider, now)]
+    return [showing, decided(approval, "approved", decider, now)]
 
 
 def reject(approval: Approval, actor: str, via: str, reason: str | None, now: int) -> list[Event]:
@@ -231,7 +248,7 @@ def answer(approval: Approval, call: str, has_run: bool, decider: Decider, at: i
         found = {"by": decider.by, "via": decider.via, "evidence": decider.evidence}
         return [ApprovalAttributed(**approval.fields(decider.actor, at, call), **found)]
     if approval.state == "pending":
-        decision = _decided(approval, "approved" if has_run else "rejected", decider, at, call)
+        decision = decided(approval, "approved" if has_run else "rejected", decider, at, call)
         return [decision, *(use(approval, call, at) if has_run else ())]
     if approval.state == "approved" and not approval.is_spent:  # from a terminal, while the dialog was up
         return (
@@ -240,7 +257,7 @@ def answer(approval: Approval, call: str, has_run: bool, decider: Decider, at: i
     return None
 
 
-def _decided(
+def decided(
     approval: Approval,
     state: Literal["approved", "rejected"],
     decider: Decider,

@@ -1,6 +1,19 @@
 """Every topic of this release. Importing a module of events registers them."""
 
-from gaia.ledger import approvals, policy, sessions, sources, tool_calls, usage, workspaces
+from gaia.ledger import (
+    approvals,
+    attempts,
+    contracts,
+    policy,
+    proposals,
+    sessions,
+    sources,
+    tool_calls,
+    usage,
+    workspaces,
+)
 from gaia.ledger.events import TOPICS
 
-__all__ = ["TOPICS", "approvals", "policy", "sessions", "sources", "tool_calls", "usage", "workspaces"]
+MODULES = approvals, attempts, contracts, policy, proposals, sessions, sources, tool_calls, usage, workspaces
+
+__all__ = ["TOPICS"]

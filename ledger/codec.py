@@ -27,7 +27,7 @@ State and body are JSON. The key is empty for an event with no identity, and the
 
 
 def seal(event: Event, *, keep_text: bool = True) -> Sealed:
-    return seal_fields(type(event), event.model_dump(), keep_text=keep_text)
+    return seal_fields(type(event), event.model_dump(), keep_text=keep_text or event.must_keep_text())
 
 
 def seal_fields(kind: type[Event], fields: Json, *, keep_text: bool = True) -> Sealed:

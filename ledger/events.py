@@ -41,6 +41,10 @@ class Event(Value):
         """Events of one stream are numbered from 1 with no gap."""
         return f"session:{self.session}" if self.session else self.topic.partition(".")[0]
 
+    def must_keep_text(self) -> bool:
+        """True where Gaia cannot do its work without the text, so that `keep_text = false` spares it."""
+        return False
+
 
 class SessionEvent(Event):
     """Something that the main agent, or the subagent `agent_id`, did or saw."""

@@ -72,6 +72,7 @@ class Store:
                 for statement in (*_TABLES, *_TRIGGERS):
                     self.db.execute(statement)
                 database.set_meta(self.db, "origin", f"gaia/{os.urandom(16).hex()}")
+                database.set_meta(self.db, "token_key", os.urandom(32))
                 self.db.execute(f"PRAGMA application_id = {database.APPLICATION_ID}")
                 self.db.execute(f"PRAGMA user_version = {database.FORMAT}")
         for (topic,) in self.db.execute("SELECT topic FROM topics").fetchall():

@@ -49,3 +49,4 @@ class GateDecided(SessionEvent):
     edits: tuple[str, ...] = ()
     runs: tuple[str, ...] = ()
     without_ledger: bool = False
+    is_deferred: bool = False  # it asks by refusing the call for now, and not in the host's dialog

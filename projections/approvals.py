@@ -33,7 +33,7 @@ TABLES = (
         "verdicts",
         "session_id, call_id",
         """session_id TEXT, call_id TEXT, approval_id TEXT,
-           judged_ms INTEGER, verdict TEXT, tier TEXT, rule TEXT, judged_in TEXT, runs TEXT""",
+           judged_ms INTEGER, verdict TEXT, tier TEXT, rule TEXT, judged_in TEXT, runs TEXT, is_deferred INTEGER""",
     ),
     Table("edited_runners", "path", "path TEXT"),
 )
@@ -88,8 +88,8 @@ def _judged(db: Database, event: GateDecided) -> None:
         orjson.dumps(event.runs).decode(),
     )
     db.execute(
-        "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (event.session, event.call_id, event.approval_id, *judgement),
+        "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (event.session, event.call_id, event.approval_id, *judgement, event.is_deferred),
     )
     for path in event.edits:
         db.execute("INSERT OR IGNORE INTO edited_runners VALUES (?)", (path,))

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from gaia.ledger.database import Database
 from gaia.ledger.events import Record
-from gaia.projections import approvals, policy, sessions, sources, tool_calls, usage, workspaces
+from gaia.projections import approvals, contracts, policy, sessions, sources, tool_calls, usage, workspaces
 from gaia.projections.tables import Batch
 
 PROJECTIONS = tuple(
-    each.PROJECTION for each in (sources, sessions, tool_calls, usage, approvals, policy, workspaces)
+    each.PROJECTION
+    for each in (sources, sessions, tool_calls, usage, approvals, policy, workspaces, contracts)
 )
 TABLES = tuple(table for projection in PROJECTIONS for table in projection.tables)
 

@@ -42,7 +42,7 @@ class Batch:
         found = [self._by_kind[kind] for kind in kinds if kind in self._by_kind]
         return found[0] if len(found) == 1 else sorted(chain(*found))
 
-    def of_any(self, base: type[E], *, but: type[Event]) -> Iterator[tuple[int, E]]:
+    def of_any(self, base: type[E], *, but: type[Event] | None = None) -> Iterator[tuple[int, E]]:
         """The records of every kind below `base`, in no particular order."""
         return chain(
             *(found for kind, found in self._by_kind.items() if issubclass(kind, base) and kind is not but)

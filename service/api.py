@@ -10,6 +10,7 @@ from gaia.service.operations import (
     approvals,
     audit,
     context,
+    contracts,
     daemon,
     gate,
     grants,
@@ -17,6 +18,8 @@ from gaia.service.operations import (
     imports,
     install,
     ledger,
+    proposals,
+    route,
     scans,
     sessions,
     sql,
@@ -70,6 +73,7 @@ class Approvals(_Noun):
     pending = _Verb(approvals.PendingApprovals)
     show = _Verb(approvals.ShowApproval)
     history = _Verb(approvals.ApprovalHistory)
+    question = _Verb(approvals.WordQuestions)
     replay = _Verb(approvals.ReplayApproval)
     stats = _Verb(approvals.CountApprovals)
     approve = _Verb(approvals.Approve)
@@ -80,6 +84,28 @@ class Approvals(_Noun):
     request_file_write = _Verb(approvals.RequestFileWrite)
     allow = _Verb(grants.Allow)
     grants = _Verb(grants.ListGrants)
+
+
+class Proposals(_Noun):
+    list = _Verb(proposals.ListProposals)
+    accept = _Verb(proposals.AcceptProposal)
+    dismiss = _Verb(proposals.DismissProposal)
+
+
+class Contract(_Noun):
+    init = _Verb(contracts.InitContract)
+    set = _Verb(contracts.SetField)
+    add = _Verb(contracts.AddToField)
+    fill = _Verb(contracts.FillContract)
+    validate = _Verb(contracts.ValidateContract)
+    finalize = _Verb(contracts.FinalizeContract)
+    view = _Verb(contracts.ViewContract)
+    list = _Verb(contracts.ListContracts)
+    history = _Verb(contracts.ContractHistory)
+
+    def __init__(self, client: Client) -> None:
+        super().__init__(client)
+        self.proposals = Proposals(client)
 
 
 class Gate(_Noun):
@@ -130,6 +156,7 @@ class Gaia(_Noun):
     sessions = _Verb(sessions.ListSessions)
     schema = _Verb(sql.DescribeViews)
     export = _Verb(sql.Export)
+    route = _Verb(route.Route)
     audit = _Verb(audit.Audit)
     scan = _Verb(scans.Scan)
     map = _Verb(context.MapWord)
@@ -147,6 +174,7 @@ class Gaia(_Noun):
         self.usage = Usage(self._client)
         self.sources = Sources(self._client)
         self.approvals = Approvals(self._client)
+        self.contract = Contract(self._client)
         self.gate = Gate(self._client)
         self.workspace = Workspaces(self._client)
         self.project = Projects(self._client)

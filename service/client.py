@@ -1,11 +1,13 @@
 """Run an operation: a read here in this process, anything else in the daemon."""
 
+import errno
 import os
 import socket
 import sqlite3
 import time
 from contextlib import closing
 from typing import Any, TypeVar, cast
+from urllib.parse import quote
 
 import orjson
 
@@ -22,6 +24,11 @@ R = TypeVar("R")
 DEADLINE_SECONDS = 30.0
 UPGRADE_REQUIRED = 426
 _MAX_STARTS = 10
+_IN_SANDBOX = Unavailable(
+    "Gaia cannot reach its ledger from inside the host's sandbox.",
+    "Run `gaia` alone, with no pipe, cd, redirection, backtick or $( in the command; long text can come from a file. "
+    'The host\'s settings must hold "sandbox": {"excludedCommands": ["gaia *"]}.',
+)
 
 
 class Client:
@@ -38,6 +45,7 @@ class Client:
         self.observer = observer or Observer()
         self.may_start = may_start
         self.deadline = deadline
+        self.token = os.environ.get("GAIA_AS")  # the hook's word on which agent runs this
         self.caller_pid = os.getpid() if caller_pid is None else caller_pid
 
     def call(self, request: Request[R]) -> R:
@@ -50,6 +58,8 @@ class Client:
             with closing(Reading(self)) as reading:
                 return cast(R, operation.handler(operation.parse_request(request.to_wire()), reading))
         except (sqlite3.Error, OSError) as error:
+            if os.environ.get("SANDBOX_RUNTIME") or getattr(error, "errno", None) == errno.EPERM:
+                raise _IN_SANDBOX from error
             raise database.explain(error, self.data.root) from error
 
     def patient(self) -> "Client":
@@ -68,6 +78,7 @@ class _Exchange:
         self._message = (
             f"POST {route} HTTP/1.1\r\nHost: gaia\r\nConnection: close\r\nContent-Type: application/json\r\n"
             f"Content-Length: {len(body)}\r\nGaia-Version: {gaia.__version__}\r\nGaia-Caller: {client.caller_pid}\r\n"
+            f"Gaia-Token: {quote(client.token or '')}\r\n"
             f"Idempotency-Key: {time.time_ns():x}{os.urandom(8).hex()}\r\n\r\n"
         ).encode() + body
 

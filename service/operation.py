@@ -72,6 +72,10 @@ class Operation:
         return self._results.validate_json(body)
 
 
+class TryAgain(Exception):
+    """Raised by a `writes` handler to be undone and run again shortly. It must give up by itself in the end."""
+
+
 OPERATIONS: dict[str, Operation] = {}
 
 

@@ -72,7 +72,7 @@ class Reading:
 
     @cached_property
     def caller(self) -> Caller:
-        return identify(self.db, self.client.caller_pid)
+        return identify(self.db, self.client.caller_pid, self.client.token)
 
     def visible(self) -> Where:
         """A filter, on the column `folder`, that leaves an agent only the history of its own project."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from gaia.ledger import cursors
+from gaia.projections.queries.contracts import abandoned_sessions
 from gaia.projections.queries.sources import followed
 from gaia.service.operations.daemon import StartDaemon
 from gaia.tools.transcripts.survey import Survey, TranscriptFile, survey
@@ -22,8 +23,8 @@ def unread(reading: "Reading", found: Survey) -> list[TranscriptFile]:
 
 
 def catch_up(reading: "Reading") -> None:
-    if reading.data.spool.is_dir() and any(reading.data.spool.glob("*.events")):
-        reading.client.call(StartDaemon())  # which takes in what hooks have spooled before it answers
+    if any(reading.data.spool.glob("*.events")) or abandoned_sessions(reading.db):
+        reading.client.call(StartDaemon())  # which records both before it answers
     found = look_at(reading, followed(reading.db))
     if unread(reading, found):
         from gaia.service.importing import import_files

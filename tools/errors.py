@@ -35,6 +35,12 @@ class Refused(GaiaError):
     http_status = 409
 
 
+class Forbidden(Refused):
+    """An agent tried what is not its to do. The attempt goes on record."""
+
+    http_status = 403
+
+
 class Unavailable(GaiaError):
     """The daemon or the ledger cannot be used at the moment."""
 
@@ -43,4 +49,5 @@ class Unavailable(GaiaError):
 
 def error_named(name: str) -> type[GaiaError]:
     """The class of an error that came from another process."""
-    return next((kind for kind in GaiaError.__subclasses__() if kind.__name__ == name), GaiaError)
+    kinds = BadUsage, NotFound, Refused, Forbidden, Unavailable
+    return next((kind for kind in kinds if kind.__name__ == name), GaiaError)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gaia.projections.queries import prices
 from gaia.projections.queries.approvals import APPROVALS
+from gaia.projections.queries.contracts import CONTRACTS
 from gaia.projections.queries.sessions import SESSIONS
 
 
@@ -139,6 +140,18 @@ MIRRORS = (
             """copies VARCHAR = (
                 SELECT json_group_array(c.path) FROM project_copies c WHERE c.project_id = p.project_id
             )""",
+        ),
+    ),
+    Mirror(
+        "contracts",
+        CONTRACTS,
+        (
+            *_texts(
+                "contract_id session_id agent goal state cut_reason cut_cause harness_id kind workspace project"
+            ),
+            *_texts("conclusion model document last_message"),
+            *_numbers("number parent_handoff_id continues_handoff_id opened_ms ended_ms"),
+            "cost_usd DECIMAL(38,12)",
         ),
     ),
     Mirror(

@@ -1,47 +1,94 @@
-"""Whether a process is a person's, or an agent's. It comes from the system, never from what the caller says."""
+"""Whether a process is a person's or an agent's, and which agent's. It never rests on what the caller says."""
 
+import hmac
+from base64 import b32decode, b32encode
 from dataclasses import dataclass
 from pathlib import Path
 
-from gaia.ledger.database import Database, value
-from gaia.tools.errors import Refused
+from gaia.ledger.database import Database, get_meta, value
+from gaia.tools.errors import Forbidden
 from gaia.tools.people import os_user
 from gaia.tools.processes import lineage
 
 
 @dataclass(frozen=True)
 class Caller:
-    """An agent has a `session`, and may see only the history of `folder`."""
+    """An agent has a `session`, and may see only the history of `folder`.
+
+    `agent` is `main` or a subagent's id when the hook vouched for this very call, and otherwise None.
+    """
 
     session: str | None = None
     folder: str | None = None
+    agent: str | None = None
 
     @property
     def actor(self) -> str:
-        return "agent" if self.session else f"person:{os_user()}"
+        if not self.session:
+            return f"person:{os_user()}"
+        return f"agent:{self.agent}" if self.agent else "agent"
+
+    @property
+    def agent_id(self) -> str | None:
+        return None if self.agent == "main" else self.agent
 
     def require_person(self) -> None:
         if self.session:
-            raise Refused(
+            raise Forbidden(
                 "Only a person may do that, and this command runs under an agent's host.",
                 "Run it in a terminal of your own, outside Claude Code.",
             )
 
+    def require_not_specialist(self) -> None:
+        if self.agent_id:
+            raise Forbidden(
+                "That is for the orchestrator or a person to do.", "Say in your contract that it is needed."
+            )
 
-def identify(db: Database, pid: int) -> Caller:
-    if not value(db, "SELECT 1 FROM hosts"):
-        return Caller()
-    for process in lineage(pid).items():
-        if row := db.execute(
-            """SELECT session_id, folder FROM hosts LEFT JOIN sessions USING (session_id)
-               WHERE pid = ? AND process_start = ? ORDER BY ended_ms DESC, position DESC""",
-            process,
-        ).fetchone():
-            return Caller(row[0], _repository_around(row[1]) if row[1] else "/nowhere")
+
+def issue_token(db: Database, session: str, call_id: str, agent_id: str | None) -> str:
+    """It names one tool call, and is good until that call ends."""
+    claim = "\0".join((session, call_id, agent_id or "main")).encode()
+    return b32encode(_signature(db, claim) + claim).decode().rstrip("=").lower()
+
+
+def identify(db: Database, pid: int, token: str | None = None) -> Caller:
+    if token:
+        session, agent = _vouched_for(db, token)
+        return Caller(session, _visible_folder(db, session), agent)
+    if value(db, "SELECT 1 FROM hosts"):
+        for process in lineage(pid).items():
+            query = """SELECT session_id FROM hosts LEFT JOIN sessions USING (session_id)
+                       WHERE pid = ? AND process_start = ? ORDER BY ended_ms DESC, position DESC"""
+            if session := value(db, query, *process):
+                return Caller(session, _visible_folder(db, session))
     return Caller()
 
 
-def _repository_around(folder: str) -> str:
+def _vouched_for(db: Database, token: str) -> tuple[str, str]:
+    try:
+        signed = b32decode(token.upper() + "=" * (-len(token) % 8))
+        session, call, agent = signed[16:].decode().split("\0")
+    except ValueError:
+        pass
+    else:
+        query = "SELECT 1 FROM tool_calls WHERE session_id = ? AND call_id = ? AND outcome IS NULL"
+        if hmac.compare_digest(signed[:16], _signature(db, signed[16:])) and value(db, query, session, call):
+            return session, agent
+    raise Forbidden("That identity is forged, or its call has ended.", "Run plain `gaia`, in the foreground.")
+
+
+def _signature(db: Database, claim: bytes) -> bytes:
+    return hmac.digest(get_meta(db, "token_key"), claim, "sha256")[:16]
+
+
+def _visible_folder(db: Database, session: str) -> str:
+    from gaia.projections.queries.workspaces import workspace_around  # a person's commands can spare this
+
+    if not (folder := value(db, "SELECT folder FROM sessions WHERE session_id = ?", session)):
+        return "/nowhere"
+    if workspace := workspace_around(db, folder):
+        return str(workspace.path)
     path = Path(folder)
     # A home folder kept in git is no one project.
     around = (each for each in (path, *path.parents) if (each / ".git").exists() and each != Path.home())

@@ -113,7 +113,9 @@ class Daemon:
                 caller_pid = int(request.headers["gaia-caller"])
             if operation.kind == "writes":
                 key = request.headers.get("idempotency-key")
-                return await self.writer.perform(operation, body, key, caller_pid)
+                return await self.writer.perform(
+                    operation, body, key, caller_pid, request.headers.get("gaia-token")
+                )
             if operation.kind == "reads":
                 return await self._workers.run(operation.name, body, caller_pid)
             return to_json(await operation.handler(operation.parse_request(body), self))
@@ -131,7 +133,7 @@ class Daemon:
             await self._workers.dismiss_idle()
             if not self._fault:
                 with suppress(sqlite3.Error, OSError):  # on a full disk the files go on waiting
-                    await self.writer.empty_spool()
+                    await self.writer.tidy()
             is_busy = self._in_flight or self._workers.busy
             patience = _FAULT_SECONDS if self._fault else self.writer.config.current.daemon.idle_seconds
             is_idle = time.monotonic() - self._last_active > patience

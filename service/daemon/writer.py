@@ -6,24 +6,27 @@ import logging
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from gaia.hooks import spool
 from gaia.hooks.evidence import settle_answers
+from gaia.hooks.turns import reap_abandoned
 from gaia.ledger import request_keys
+from gaia.ledger.attempts import AttemptRefused
 from gaia.ledger.codec import Sealed, seal, split_sealed
 from gaia.ledger.database import Database, savepoint
 from gaia.ledger.events import Event, Json, Record
 from gaia.ledger.store import Store
 from gaia.projections.catalog import project
 from gaia.projections.queries.callers import Caller, identify
+from gaia.projections.queries.contracts import abandoned_sessions
 from gaia.projections.queries.where import Where
-from gaia.service.operation import Operation, to_json
+from gaia.service.operation import Operation, TryAgain, to_json
 from gaia.tools.config import History, LiveConfig
 from gaia.tools.dates import now_ms
-from gaia.tools.errors import GaiaError
+from gaia.tools.errors import Forbidden, GaiaError
 from gaia.tools.paths import DataDir
 
 T = TypeVar("T")
@@ -40,6 +43,7 @@ class Writing:
     data: DataDir
     settings: History
     caller_pid: int
+    token: str | None
     now: int
 
     @property
@@ -48,7 +52,7 @@ class Writing:
 
     @cached_property
     def caller(self) -> Caller:
-        return identify(self.db, self.caller_pid)
+        return identify(self.db, self.caller_pid, self.token)
 
     @property
     def actor(self) -> str:
@@ -104,7 +108,9 @@ class Writer:
         self._queue.append((job, future := loop.create_future()))
         return future
 
-    async def perform(self, operation: Operation, body: bytes, key: str | None, caller_pid: int) -> bytes:
+    async def perform(
+        self, operation: Operation, body: bytes, key: str | None, caller_pid: int, token: str | None = None
+    ) -> bytes:
         request = operation.parse_request(body)  # before it joins a commit
         key = None if request.is_repeatable else key
         digest = hashlib.sha256(body).digest() + operation.name.encode() if key else b""
@@ -112,21 +118,42 @@ class Writer:
         def once() -> bytes:
             if key and (reply := request_keys.earlier_reply(self.store.db, key, digest)) is not None:
                 return reply
-            writing = self._writing(caller_pid)
+            writing = self._writing(caller_pid, token)
             reply = to_json(operation.handler(request, writing))
             if key:
                 request_keys.keep_reply(self.store.db, key, digest, reply, writing.now)
             return reply
 
-        return await self.run(once)
+        while True:
+            try:
+                return await self.run(once)
+            except TryAgain:
+                await asyncio.sleep(0.05)
+            except Forbidden as refusal:
+                await self.run(partial(self._note_attempt, operation, refusal, caller_pid, token))
+                raise
 
-    async def empty_spool(self) -> None:
+    def _note_attempt(
+        self, operation: Operation, refusal: Forbidden, caller_pid: int, token: str | None
+    ) -> None:
+        writing = self._writing(caller_pid, token)
+        try:
+            caller = writing.caller
+        except Forbidden:  # the token itself is what was refused
+            caller = identify(writing.db, caller_pid)
+        tried = {"what": refusal.message, "operation": operation.name}
+        writing.append(AttemptRefused(at=writing.now, actor=caller.actor, session=caller.session, **tried))
+
+    async def tidy(self) -> None:
+        """Record what no request will bring: spooled events, and the turns of a host that crashed."""
         if spool.waiting(self._data):
             for file in await self.run(lambda: self._writing(0).take_in_spool()):
                 file.unlink(missing_ok=True)
+        if abandoned_sessions(self.store.db):
+            await self.run(lambda: reap_abandoned(self._writing(0), now_ms()))
 
-    def _writing(self, caller_pid: int) -> Writing:
-        return Writing(self.store, self._data, self.config.current.history, caller_pid, now_ms())
+    def _writing(self, caller_pid: int, token: str | None = None) -> Writing:
+        return Writing(self.store, self._data, self.config.current.history, caller_pid, token, now_ms())
 
     def _commit_queued(self) -> None:
         group, self._queue = self._queue, []

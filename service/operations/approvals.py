@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field
 
 from gaia.hooks import consent, wording
+from gaia.hooks.claude_code import as_host_question
 from gaia.hooks.judging import Judge
 from gaia.hooks.moments import RunCommand, WriteFile
+from gaia.hooks.questions import question_for
 from gaia.ledger import approvals
 from gaia.ledger.approvals import Approval, ApprovalWithdrawn, Decider, Kind, Wanted
-from gaia.ledger.database import Database, value
+from gaia.ledger.database import Database
 from gaia.ledger.store import Store
 from gaia.projections.queries import approvals as rows
 from gaia.projections.queries.approvals import IS_WAITING, ApprovalRow, Step
@@ -23,7 +25,7 @@ from gaia.service.operation import Limit, Request, reads, writes
 from gaia.service.operations.grants import is_grant_id, revoke_grant
 from gaia.service.reading import Reading
 from gaia.tools.errors import BadUsage, Refused
-from gaia.tools.gate import Judgement
+from gaia.tools.gate import Judgement, all_rules
 from gaia.tools.people import os_user
 
 if TYPE_CHECKING:
@@ -116,6 +118,14 @@ class CountApprovals(Request[ApprovalStats]):
 
 
 @dataclass(frozen=True)
+class WordQuestions(Request[dict[str, Any]]):
+    """Gaia's own question for each of up to four requests, in the form of the host's question tool."""
+
+    ids: Annotated[list[str], Field(min_length=1, max_length=4)]
+    details: bool = False
+
+
+@dataclass(frozen=True)
 class Approve(Request[Changed]):
     """Say yes. The agent that asked may then do exactly that, once, within 30 minutes."""
 
@@ -198,6 +208,20 @@ def show(request: ShowApproval, reading: Reading) -> ApprovalDetail:
     return ApprovalDetail(row, _in_full(reading.db, approval), approval.request.fingerprint, steps)
 
 
+@reads("approvals/question")
+def question(request: WordQuestions, reading: Reading) -> dict[str, Any]:
+    found = [_find(Store(reading.current), each, reading.visible()) for each in request.ids]
+    if closed := next((each for each in found if each.state_at(reading.now) != "pending"), None):
+        raise Refused(f"{closed.id} is already {closed.state_at(reading.now)}.", "There is nothing to ask.")
+    asked: dict[str, Any] = {
+        "questions": [as_host_question(question_for(each, reading.db)) for each in found]
+    }
+    if request.details:
+        rules = {rule.id: {"reason": rule.reason, "safer": rule.safer} for rule in all_rules()}
+        asked["details"] = {each.id: rules.get(each.request.rule or "", {}) for each in found}
+    return asked
+
+
 @reads("approvals/history")
 def history(request: ApprovalHistory, reading: Reading) -> list[Step]:
     if request.id is not None:
@@ -242,6 +266,7 @@ def approve(request: Approve, writing: "Writing") -> Changed:
 
 @writes("approvals/reject")
 def reject(request: Reject, writing: "Writing") -> Changed:
+    writing.caller.require_not_specialist()
     approval = _find(writing.store, request.id, writing.visible())
     via = "agent" if writing.caller.session else request.via
     writing.append(*approvals.reject(approval, writing.actor, via, request.reason, writing.now))
@@ -259,6 +284,7 @@ def reject_all(request: RejectAll, writing: "Writing") -> list[Changed]:
 
 @writes("approvals/revoke")
 def revoke(request: Revoke, writing: "Writing") -> Changed:
+    writing.caller.require_not_specialist()
     if is_grant_id(request.id):
         return Changed(revoke_grant(request.id, writing), "revoked")
     approval = _find(writing.store, request.id, writing.visible())
@@ -311,10 +337,8 @@ def _open(
         )
     session, agent_id = _requester(request.session, writing)
     words |= {"rollback": request.rollback, "verification": request.verification}
-    rule = next((each.rule for each in judged if each.verdict == "ask"), None)
-    asked = {"at": writing.now, "rule": rule, "wording": words} | (
-        {} if writing.caller.session else {"actor": writing.actor}
-    )
+    asked = consent.particulars(judged, wanted, _judge(writing, wanted[0].folder), **words)
+    asked |= {"at": writing.now, "actor": writing.actor, "is_deferred": True}
     event = approvals.request(consent.new_id(), kind, wanted, session, agent_id, **asked)
     for earlier in consent.load_open(writing, session, agent_id, writing.now):
         is_covered = earlier.asks_for(wanted) or any(earlier.asks_for([each]) for each in wanted)
@@ -326,11 +350,8 @@ def _open(
 
 
 def _requester(named: str | None, writing: "Writing") -> tuple[str, str | None]:
-    """An agent is known by its host's process, and by the call that the host has just reported."""
-    if session := writing.caller.session:
-        query = """SELECT agent_id FROM tool_calls JOIN bodies USING (position)
-                   WHERE session_id = ? AND outcome IS NULL AND body LIKE '%approvals%request-%' ORDER BY at_ms DESC"""
-        return session, value(writing.db, query, session)
+    if writing.caller.session:
+        return writing.caller.session, writing.caller.agent_id
     if named is None:
         raise BadUsage(
             "A request belongs to a session, and this command runs in none.", "Name one with --session."

@@ -38,7 +38,7 @@ class StopDaemon(Request[None]):
 
 @controls("daemon/start")
 async def start(request: StartDaemon, daemon: "Daemon") -> DaemonStatus:
-    await daemon.writer.empty_spool()
+    await daemon.writer.tidy()
     return DaemonStatus(True, os.getpid(), gaia.__version__, round(time.monotonic() - daemon.started))
 
 

@@ -3,18 +3,22 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gaia.hooks import claude_code, evidence, spool
 from gaia.hooks.client import DEADLINE_SECONDS
+from gaia.hooks.dispatching import briefing
 from gaia.hooks.envelope import Envelope
-from gaia.hooks.handling import handle, host_seen
-from gaia.hooks.moments import Answer, CallProposed
+from gaia.hooks.handling import NotYet, handle, host_seen
+from gaia.hooks.moments import Answer, CallProposed, Context, Dispatch
 from gaia.ledger.codec import seal
 from gaia.ledger.database import value
+from gaia.projections import contracts
+from gaia.projections.queries.contracts import steps_of
 from gaia.projections.queries.policy import has_own_install
-from gaia.service.operation import Request, writes
+from gaia.service.operation import Request, TryAgain, writes
 from gaia.tools.config import LiveConfig
 from gaia.tools.errors import GaiaError, Unavailable
 from gaia.tools.install import has_hooks
@@ -50,17 +54,31 @@ def handle_hook(request: HandleHook, writing: "Writing") -> dict[str, Any]:
         return {}
     context, moment = parsed
     writing.take_in_spool()
-    earlier = None
-    if isinstance(moment, CallProposed):
-        query = "SELECT verdict FROM verdicts WHERE session_id = ? AND call_id = ? AND judged_ms = ?"
-        earlier = value(writing.db, query, context.session, moment.call_id, context.at)
-    answer, events = handle(context, moment, writing.data, writing.settings, writing)
-    if earlier:  # a retry, after a lost reply, of a call that may have spent an approval
-        return claude_code.render(
-            Answer("allow") if earlier == "allow" and answer.verdict == "ask" else answer
-        )
-    evidence.settle_answers(writing, writing.append(*host_seen(context, envelope.host_pid, writing), *events))
-    return claude_code.render(answer)
+    # A retry after a lost reply must not spend a second approval, or open a second contract.
+    if isinstance(moment, CallProposed) and (earlier := _earlier_answer(context, moment, writing)):
+        return claude_code.render(earlier, moment)
+    writing.append(*host_seen(context, envelope.host_pid, writing))
+    try:
+        answer, events = handle(context, moment, writing.data, writing.settings, writing)
+    except NotYet:
+        raise TryAgain from None
+    evidence.settle_answers(writing, writing.append(*events))
+    return claude_code.render(answer, moment)
+
+
+def _earlier_answer(context: Context, call: CallProposed, writing: "Writing") -> Answer | None:
+    query = """SELECT verdict = 'allow' AND approval_id IS NOT NULL FROM verdicts
+               WHERE session_id = ? AND call_id = ? AND judged_ms = ?"""
+    was_approved = value(writing.db, query, context.session, call.call_id, context.at)
+    if was_approved is None:
+        return None
+    if was_approved:
+        return Answer("allow")
+    contract = contracts.dispatched_by(writing.db, context.session, call.call_id)
+    if contract and isinstance(call.purpose, Dispatch):
+        opened = steps_of(writing.db, contract.contract_id, UTC)[0]
+        return Answer(prompt=briefing(opened.detail["kernel"], call.purpose))
+    return None  # deciding it again changes nothing
 
 
 def handle_alone(data: DataDir, message: bytes, cause: str) -> dict[str, Any]:
@@ -73,7 +91,7 @@ def handle_alone(data: DataDir, message: bytes, cause: str) -> dict[str, Any]:
     if events:
         with suppress(OSError, GaiaError):  # on a full disk the answer still matters more than the record
             spool.put(data, [seal(event, keep_text=settings.keep_text) for event in events])
-    return claude_code.render(answer)
+    return claude_code.render(answer, parsed[1])
 
 
 def _is_left_to_folder(envelope: Envelope, writing: "Writing") -> bool:

@@ -73,7 +73,7 @@ class FileReader:
                         is_done = False
                         break
                 if is_done:
-                    transcript.describe_agent(_read_meta(path))
+                    transcript.describe_agent(read_meta(path))
                 state = {"offset": offset, "ending": self._ending(opened, offset), "memory": vars(memory)}
             yield from transcript.take_facts()
             saved = dump_masked(state).decode()
@@ -99,7 +99,7 @@ class FileReader:
         return f"{exclusions_digest(self._settings)}:{inode}:{hashlib.sha256(before).hexdigest()[:16]}"
 
 
-def _read_meta(transcript: Path) -> dict[str, object]:
+def read_meta(transcript: Path) -> dict[str, object]:
     try:
         with transcript.with_suffix(".meta.json").open("rb") as file:
             meta = jsontext.loads(file.read(_MAX_META_BYTES))

@@ -1,0 +1,70 @@
+"""A proposed tool call, through each check in turn: the guards, the agent's rights and ceiling, then consent."""
+
+from dataclasses import replace
+
+from gaia.hooks import consent, dispatching, identity, questions, rights, turns
+from gaia.hooks.judging import Judge
+from gaia.hooks.moments import Answer, AskPerson, CallProposed, Context, Dispatch, Ledger
+from gaia.ledger.contracts import Contract
+from gaia.ledger.events import Event
+from gaia.tools.errors import GaiaError
+from gaia.tools.gate import Judgement, Part
+from gaia.tools.paths import DataDir
+from gaia.tools.tool_inputs import summarize
+
+_REPORTING_TOOLS = ("SubagentHandback",)
+_HOSTS_TO_JUDGE = replace(
+    Judgement.of((Part("", (), "allow", "T0", "host-tool", "The host judges this tool"),)), defer_to_host=True
+)
+
+
+def propose(
+    context: Context, call: CallProposed, data: DataDir, ledger: Ledger | None, trouble: str
+) -> tuple[Answer, list[Event]]:
+    is_full = context.mode == "full"
+    if not (call.action or is_full or (ledger and isinstance(call.purpose, AskPerson))):
+        return Answer(), []
+    contract = turns.own_contract(context, ledger) if ledger and is_full else None
+    project = (contract.terms.folder if contract else None) or context.project_folder
+    where = {"session": context.session, "project_folder": project, "tmpdir": context.tmpdir}
+    judge = Judge.at(context.folder, data, ledger.db if ledger else None, context.at, **where)
+    judgement = judge(call.action) if call.action else _HOSTS_TO_JUDGE
+    own: tuple[Answer, list[Event]] | None = None
+    try:
+        if judgement.verdict != "deny" and (breach := _breach(context, call, judgement, contract, ledger)):
+            judgement = _refused(call, *breach)
+        elif ledger and isinstance(call.purpose, AskPerson):
+            own = questions.put(context, call.call_id, call.purpose, ledger)
+        elif ledger and isinstance(call.purpose, Dispatch):
+            opened = dispatching.open_contract(context, call.call_id, call.purpose, ledger.db)
+            own = Answer(prompt=dispatching.briefing(opened.kernel or "", call.purpose)), [opened]
+    except GaiaError as error:
+        judgement = _refused(call, "dispatch-check", f"{error.message}\n{error.hint}")
+    answer, events = consent.decide(context, call, judge, judgement, ledger, trouble)
+    return (own[0], [*events, *own[1]]) if own else (answer, events)
+
+
+def _breach(
+    context: Context,
+    call: CallProposed,
+    judgement: Judgement,
+    contract: Contract | None,
+    ledger: Ledger | None,
+) -> tuple[str, str] | None:
+    if identity.claims_identity(judgement):
+        return "forged-identity", "Gaia learns from the host who is calling. Run plain `gaia`"
+    if context.mode != "full":
+        return None
+    is_closing = call.tool in _REPORTING_TOOLS or (call.action and identity.is_only_gaia(judgement))
+    ceiling = contract.terms.ceiling if contract and not is_closing else None
+    if ledger and contract and ceiling and turns.calls_made(contract, ledger.db) >= ceiling:
+        return (
+            "call-ceiling",
+            f"You have made your {ceiling} tool calls. List what is left in pending_steps, and finalize",
+        )
+    return rights.overreach(context, call, judgement)
+
+
+def _refused(call: CallProposed, rule: str, remedy: str) -> Judgement:
+    subject = summarize(call.input) if call.action else call.tool
+    return Judgement.of((Part(subject, (), "deny", "blocked", rule, "", remedy),))

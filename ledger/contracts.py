@@ -1,0 +1,263 @@
+"""A specialist's turn: its contract's events, what they add up to, and the decisions that emit them."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import orjson
+
+from gaia.ledger import contract_form as form
+from gaia.ledger.events import Detached, Event, Json, Value, stored_as
+from gaia.tools.errors import Refused
+from gaia.tools.merging import deep_merge
+
+MAX_REFUSED_STOPS = 3
+MAX_DOCUMENT_BYTES = 500_000
+
+CutCause = Literal["stop_refused", "turn_limit", "api_error", "killed", "host_gone", "not_started"]
+_CUT_REASONS = {"stop_refused": "never_finalized", "turn_limit": "salvaged_truncation"}
+
+
+class Terms(Value):
+    """Set at birth, and read-only to the agent."""
+
+    number: int
+    agent: str
+    kind: Literal["dispatch", "continuation", "manual"] = "dispatch"
+    workspace: str | None = None
+    project: str | None = None
+    project_id: str | None = None
+    folder: str | None = None
+    ceiling: int | None = None
+    can_write: tuple[str, ...] = ()
+    spans_fields: bool = False
+    parent_handoff_id: int | None = None
+    continues_handoff_id: int | None = None
+
+
+class ContractEvent(Event):
+    session: str
+    contract_id: str
+
+    def stream(self) -> str:
+        return f"contract:{self.contract_id}"
+
+    def must_keep_text(self) -> bool:
+        return True
+
+
+@stored_as("contract.opened.v1")
+class ContractOpened(ContractEvent):
+    """A specialist was dispatched by the call `cause`, and handed `kernel`."""
+
+    terms: Terms
+    goal: Detached[str] = None
+    kernel: Detached[str] = None
+
+
+@stored_as("contract.bound.v1")
+class ContractBound(ContractEvent):
+    """The host named the subagent that holds it."""
+
+    harness_id: str
+
+
+@stored_as("contract.written.v1")
+class ContractWritten(ContractEvent):
+    """The agent wrote fields. Objects in `patch` merge, and `added` goes on the end of the list at `path`."""
+
+    path: str | None = None
+    patch: Detached[Json] = None
+    added: Detached[list[object]] = None
+
+
+@stored_as("contract.finalized.v1")
+class ContractFinalized(ContractEvent):
+    """It closed in a state. With a `cause`, that verifier's contract closed it."""
+
+    state: str
+
+
+@stored_as("contract.resumed.v1")
+class ContractResumed(ContractEvent):
+    """Its agent is at work again. With a `cause`, that verifier's contract failed it, and it only reopened."""
+
+
+@stored_as("contract.stop_refused.v1")
+class StopRefused(ContractEvent):
+    """The agent tried to stop before it had finalized."""
+
+
+@stored_as("contract.cut.v1")
+class ContractCut(ContractEvent):
+    """The turn ended unfinalized. What had been written stays."""
+
+    reason: str
+    how: CutCause
+    last_message: Detached[str] = None
+
+
+@stored_as("contract.told.v1")
+class ContractTold(ContractEvent):
+    """A line that is said only once was said: the ceiling to the agent, or the result to its dispatcher."""
+
+    what: Literal["ceiling", "result"]
+
+
+class Contract(Value):
+    contract_id: str
+    session: str
+    terms: Terms
+    goal: str | None = None
+    call_id: str | None = None
+    harness_id: str | None = None
+    state: str = "DISPATCHED"
+    document: Json = {}  # noqa: RUF012  # pydantic copies it
+    opened_at: int
+    turn_began_at: int
+    ended_at: int | None = None
+    refused_stops: int = 0
+    cut_reason: str | None = None
+    cut_cause: str | None = None
+    last_message: str | None = None
+    told: tuple[str, ...] = ()
+
+    @property
+    def is_running(self) -> bool:
+        return self.ended_at is None
+
+    def fields(self, actor: str, now: int, cause: str | None = None) -> Json:
+        return {
+            "at": now,
+            "actor": actor,
+            "session": self.session,
+            "contract_id": self.contract_id,
+            "cause": cause,
+        }
+
+
+def evolve(contract: Contract | None, event: ContractEvent) -> Contract:
+    if isinstance(event, ContractOpened):
+        born = {"goal": event.goal, "call_id": event.cause, "opened_at": event.at, "turn_began_at": event.at}
+        return Contract(contract_id=event.contract_id, session=event.session, terms=event.terms, **born)
+    assert contract
+    return contract.model_copy(update=_changes(contract, event))
+
+
+def _changes(contract: Contract, event: ContractEvent) -> Json:
+    match event:
+        case ContractBound():
+            return {"harness_id": event.harness_id}
+        case ContractWritten():
+            return {"state": "IN_PROGRESS", "document": _written(contract.document, event)}
+        case ContractFinalized():
+            return {
+                "state": event.state,
+                "ended_at": event.at,
+                "cut_reason": None,
+                "cut_cause": None,
+                "told": (),
+            }
+        case ContractResumed():
+            document = deep_merge(
+                contract.document, form.patch_for("agent_status.agent_state", "IN_PROGRESS")
+            )
+            afresh = {
+                "refused_stops": 0,
+                "cut_reason": None,
+                "cut_cause": None,
+                "told": (),
+                "turn_began_at": event.at,
+            }
+            return afresh | {
+                "state": "IN_PROGRESS",
+                "document": document,
+                "ended_at": event.at if event.cause else None,
+            }
+        case StopRefused():
+            return {"refused_stops": contract.refused_stops + 1}
+        case ContractCut():
+            return {
+                "cut_reason": event.reason,
+                "cut_cause": event.how,
+                "last_message": event.last_message,
+                "ended_at": event.at,
+            }
+        case ContractTold():
+            return {"told": (*contract.told, event.what)}
+    return {}
+
+
+def _written(document: Json, event: ContractWritten) -> Json:
+    if event.path and event.added is not None:
+        return deep_merge(
+            document, form.patch_for(event.path, [*(form.value_at(document, event.path) or ()), *event.added])
+        )
+    return deep_merge(document, event.patch or {})
+
+
+def write(
+    contract: Contract, patch: Json, actor: str, now: int, *, adding_to: str | None = None
+) -> list[Event]:
+    """With `adding_to`, the list at that path of the patch is appended. All of it is taken, or none."""
+    if contract.state == "COMPLETE":
+        raise Refused(
+            f"Contract {contract.terms.number} is COMPLETE, which is final.", "Open one that continues it."
+        )
+    if problems := form.problems_in_write(patch, contract.terms.can_write):
+        raise form.refusal(problems, "Nothing was written. Correct that, and write it again.")
+    fields = contract.fields(actor, now)
+    event = (
+        ContractWritten(**fields, path=adding_to, added=form.value_at(patch, adding_to))
+        if adding_to
+        else ContractWritten(**fields, patch=patch)
+    )
+    if len(orjson.dumps(_written(contract.document, event))) > MAX_DOCUMENT_BYTES:
+        raise Refused(
+            f"A contract may hold {MAX_DOCUMENT_BYTES:,} bytes.", "Nothing was written. Quote less output."
+        )
+    return [*resume(contract, now), event]
+
+
+def resume(contract: Contract, now: int) -> list[Event]:
+    is_resumable = not contract.is_running and contract.state != "COMPLETE"
+    return [ContractResumed(**contract.fields("host", now))] if is_resumable else []
+
+
+def problems(contract: Contract, is_approval: Callable[[str], bool]) -> list[form.Problem]:
+    return form.problems_at_close(contract.document, contract.terms.spans_fields, is_approval)
+
+
+def finalize(contract: Contract, is_approval: Callable[[str], bool], actor: str, now: int) -> list[Event]:
+    if contract.state in form.CLOSING_STATES:
+        return []
+    if found := problems(contract, is_approval):
+        raise form.refusal(found, "Mend each with: gaia contract set FIELD VALUE. Then finalize again.")
+    return [
+        ContractFinalized(
+            **contract.fields(actor, now), state=contract.document["agent_status"]["agent_state"]
+        )
+    ]
+
+
+def verdict_on(checked: Contract, verifier: Contract, actor: str, now: int) -> list[Event]:
+    """What a finalized verifier's contract means for the one that it checked."""
+    result = form.value_at(verifier.document, "evidence_report.verification.result")
+    if checked.state != "NEEDS_VERIFICATION" or checked.harness_id == verifier.harness_id:
+        return []
+    fields = checked.fields(actor, now, verifier.contract_id)
+    if result == "pass" and verifier.state == "COMPLETE":
+        return [ContractFinalized(**fields, state="COMPLETE")]
+    return [ContractResumed(**fields)] if result == "fail" else []
+
+
+def stop(contract: Contract, last_message: str | None, now: int, *, can_finalize: bool = True) -> list[Event]:
+    if contract.is_running and can_finalize and contract.refused_stops < MAX_REFUSED_STOPS:
+        return [StopRefused(**contract.fields("gaia", now))]
+    return cut(contract, "stop_refused", last_message, now)
+
+
+def cut(contract: Contract, how: CutCause, last_message: str | None, now: int) -> list[Event]:
+    if not contract.is_running:
+        return []
+    why = {"reason": _CUT_REASONS.get(how, "reaped"), "last_message": last_message}
+    return [ContractCut(**contract.fields("gaia", now), how=how, **why)]
