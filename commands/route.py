@@ -7,7 +7,7 @@ import typer
 from gaia.commands.common import Json, call, example, new_app, show
 from gaia.commands.terminal import say
 from gaia.service.operations.route import Route
-from gaia.tools.routing import Ranked
+from gaia.tools.routing import Ranked, Reason
 
 app = new_app()
 
@@ -22,19 +22,20 @@ def route(
 
 
 def _print_ranking(ranking: list[Ranked]) -> None:
-    if not ranking:
-        say("Nothing in it points to a specialist. Name the tool, the file or the symptom.")
+    if all(why.kind == "default" for each in ranking for why in each.reasons):
+        default = f", so it falls to {ranking[0].agent}" if ranking else ""
+        say(f"Nothing in it points to a specialist{default}. Name the tool, the file or the symptom.")
         return
     for place, each in enumerate(ranking, 1):
-        say(
-            f"{place}. {each.agent}{f' ({each.surface})' if each.surface else ''}: {each.score:g}",
-            bold=place == 1,
-        )
-        say(
-            "   "
-            + ", ".join(f'{why.kind} "{" ".join(why.text.split())}" +{why.points:g}' for why in each.reasons)
-        )
+        surface = f" ({each.surface})" if each.surface else ""
+        say(f"{place}. {each.agent}{surface}: {each.score:g}", bold=place == 1)
+        say(f"   {', '.join(map(_in_words, each.reasons))}")
     if tied := [each.agent for each in ranking[1:] if each.score == ranking[0].score]:
         say(f"It is a tie with {', '.join(tied)}: go by where the work lands.")
     elif ranking[0].required_checks:
         say(f"Its checks: {'. '.join(ranking[0].required_checks)}.")
+
+
+def _in_words(why: Reason) -> str:
+    what = "by default" if why.kind == "default" else f'{why.kind} "{" ".join(why.text.split())}"'
+    return f"{what} +{why.points:g}"

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 ORCHESTRATOR = "gaia-orchestrator"
-AGENTS = Path(os.path.realpath(Path(__file__).parents[1] / "agents"))
+# Not resolved: the installer knows its old links by their lying beside the hooks' client, which is spelled this way.
+AGENTS = Path(__file__).parents[1] / "agents"
 SKILLS = AGENTS.parent / "skills"
 
 _ALIASES = {"planner": "gaia-planner", "verifier": "gaia-verifier"}
@@ -31,7 +32,9 @@ class Routing:
     adjacent_surfaces: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     artifacts: tuple[str, ...] = ()
+    intents: tuple[str, ...] = ()
     keywords: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
     required_checks: tuple[str, ...] = ()
 
 

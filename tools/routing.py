@@ -10,18 +10,23 @@ from typing import Literal, NamedTuple
 
 from gaia.tools.roster import ORCHESTRATOR, Agent
 
-Kind = Literal["name", "command", "artifact", "phrase", "keyword", "description"]
+Kind = Literal["name", "intent", "command", "artifact", "phrase", "keyword", "hint", "description", "default"]
 
-# A tool or a file belongs to one field more surely than a word does.
+# What is wanted outweighs what it is about, and a tool or a file belongs to one field more surely than a word does.
 POINTS: dict[Kind, float] = {
     "name": 6,
+    "intent": 5,
     "command": 3,
     "artifact": 3,
     "phrase": 3,
     "keyword": 2,
-    "description": 0.5,
+    "hint": 1,
+    "description": 1,
+    "default": 0.75,
 }
 
+# A request about code is often put wholly in the product's own words, which no file can list.
+_DEFAULT_SURFACE = "app_ci_tooling"
 _NEVER_ROUTED = (ORCHESTRATOR, "gaia-verifier")
 _WORD = re.compile(r"[^\W_]+")
 _PATH = re.compile(r"[\w./~-]+")
@@ -63,7 +68,7 @@ class _Match(NamedTuple):
 
 
 def rank(text: str, agents: Iterable[Agent]) -> list[Ranked]:
-    """The best first. An agent that nothing points to is left out."""
+    """The best first. An agent that nothing points to is left out, unless its field is the default one."""
     text = _folded(text)
     routed = {agent.name: agent for agent in agents if agent.name not in _NEVER_ROUTED}
     words = list(_WORD.finditer(text))
@@ -74,6 +79,8 @@ def rank(text: str, agents: Iterable[Agent]) -> list[Ranked]:
         # Words that several agents claim say less about each. Saying a word twice says no more.
         reason = Reason(kind, term, text[start:end], round(POINTS[kind] / claims[start, end], 2))
         reasons.setdefault(agent, {}).setdefault(term, reason)
+    for name in (name for name, agent in routed.items() if agent.surface == _DEFAULT_SURFACE):
+        reasons.setdefault(name, {"": Reason("default", _DEFAULT_SURFACE, "", POINTS["default"])})
     ranking = [_ranked(routed[name], list(found.values())) for name, found in reasons.items()]
     return sorted(ranking, key=lambda each: (-each.score, each.agent))
 
@@ -93,7 +100,7 @@ def _matches(agent: Agent, text: str, words: list[re.Match[str]]) -> Iterator[_M
     for kind, term in _terms(agent):
         if not (wanted := _WORD.findall(_folded(term))):
             continue
-        forms = [{word} if kind in ("name", "command") else _forms(word) for word in wanted]
+        forms = [{word} if kind in ("name", "intent", "command") else _forms(word) for word in wanted]
         for at in (at for at in range(len(words) - len(forms) + 1) if words[at][0] in forms[0]):
             found = words[at : at + len(forms)]
             if all(word[0] in form for word, form in zip(found, forms, strict=True)):
@@ -108,12 +115,16 @@ def _matches(agent: Agent, text: str, words: list[re.Match[str]]) -> Iterator[_M
 def _terms(agent: Agent) -> Iterator[tuple[Kind, str]]:
     if "-" in agent.name:  # a name of one word, such as developer, is also a word of everyday speech
         yield "name", agent.name
-    else:
-        yield "keyword", agent.name
+    for intent in agent.routing.intents:
+        yield "intent", intent
     for command in agent.routing.commands:
         yield "command", command
+    for hint in agent.routing.hints:
+        yield "hint", hint
     for keyword in agent.routing.keywords:
         yield "phrase" if " " in keyword else "keyword", keyword
+    if agent.routing.keywords:
+        return  # beside chosen words, those of a description are noise
     for word in dict.fromkeys(_WORD.findall(_folded(agent.description))):
         singular = re.sub(r"(?<![su])s$", "", re.sub(r"ies$", "y", word))
         if len(word) > 2 and word not in _FILLER and singular not in _FILLER:

@@ -358,9 +358,9 @@ def test_links_to_a_gaia_that_has_moved_are_repaired(here):
     here.gaia(*FULL)
     whole, config, old = tree(here), local(here).parent, here.root / "old"
     write(local(here), local(here).read_text().replace(str(CLIENT), str(old / "hooks" / "client.py")))
-    for link in links(config):
+    for link, target in links(config).items():
         (config / link).unlink()
-        (config / link).symlink_to(old / link)
+        (config / link).symlink_to(old / target.relative_to(CLIENT.parents[1]))
     (config / "agents" / "retired.md").symlink_to(old / "agents" / "retired.md")
     here.gaia(*INSTALL)
     assert tree(here) == whole

@@ -18,9 +18,7 @@ WHAT = "a link to Gaia's own"
 class Links:
     def __init__(self, place: Place, hooks: list[Hook]) -> None:
         self._place = place
-        self._copies = {
-            Path(os.path.realpath(Path(hook.client).parents[1] / "agents")).parent for hook in hooks
-        }
+        self._copies = {Path(hook.client).parents[1] for hook in hooks}
 
     def wanted(self) -> tuple[dict[Path, Path], list[Path]]:
         """Each link with its target, and the files of the user's that stand in for the rest."""
