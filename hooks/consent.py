@@ -1,6 +1,7 @@
 """Decide a proposed call: let it run, ask the person, or refuse it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import orjson
@@ -30,9 +31,12 @@ def decide(
 ) -> tuple[Answer, list[Event]]:
     """With no `ledger`, `trouble` says why there is none."""
     answer, approval_id, events = _answer(context, call, judge, judgement, ledger, trouble)
+    may_run = answer.verdict in ("allow", None) and any(map(identity.is_gaia, judgement.parts))
+    if ledger and may_run and isinstance(call.action, moments.RunCommand):
+        token = issue_token(ledger.db, context.session, call.call_id, context.agent_id)
+        answer = replace(answer, command=identity.with_token(call.action.command, judgement, token, judge))
     is_deferred = answer.verdict == "deny" and approval_id is not None
     written = {path for part in judgement.parts for path in part.writes if judgement.verdict != "deny"}
-    is_asked = judgement.verdict == "ask" and call.action
     verdict = GateDecided(
         **context.fields("gaia"),
         call_id=call.call_id,
@@ -42,7 +46,9 @@ def decide(
         folder=context.folder,
         approval_id=approval_id,
         edits=tuple(sorted(str(path) for path in written if is_runner_file(path))),
-        runs=judge.edited_runners_in(call.action, judgement) if is_asked and call.action else (),
+        runs=judge.edited_runners_in(call.action, judgement)
+        if call.action and judgement.verdict == "ask"
+        else (),
         without_ledger=ledger is None,
         is_deferred=is_deferred,
     )
@@ -73,7 +79,7 @@ def _answer(
             return Answer("allow", f"Gaia: approved as {approval.id}"), approval.id, used
     allowers = [judge.authors[part.allowed_by] for part in judgement.parts if part.allowed_by]
     if judgement.verdict == "allow" and not allowers:
-        return _passed(context, call, judge, judgement, ledger), None, []
+        return _passed(context, call, judgement), None, []
 
     # Asked to leave its sandbox, the host shows a dialog without Gaia's reason, or asks no person at all.
     leaves_sandbox = isinstance(action, moments.RunCommand) and action.leaves_sandbox
@@ -122,20 +128,13 @@ def particulars(judgements: list[Judgement], wanted: list[Wanted], judge: Judge,
     }
 
 
-def _passed(
-    context: Context, call: CallProposed, judge: Judge, judgement: Judgement, ledger: Ledger | None
-) -> Answer:
-    if not isinstance(action := call.action, moments.RunCommand):
-        return Answer() if judgement.defer_to_host else Answer("allow", f"Gaia: {judgement.rule}")
-    command = None
-    if ledger and any(map(identity.is_gaia, judgement.parts)):
-        token = issue_token(ledger.db, context.session, call.call_id, context.agent_id)
-        command = identity.with_token(action.command, judgement, token, judge)
-    # `allow` would run a command that the user excluded from the sandbox outside it, unprompted.
-    is_hosts = action.leaves_sandbox or (
-        not identity.is_only_gaia(judgement) and sandbox_is_on(Path(context.project_folder))
-    )
-    return Answer(None if is_hosts else "allow", f"Gaia: {judgement.rule}", command=command)
+def _passed(context: Context, call: CallProposed, judgement: Judgement) -> Answer:
+    is_hosts = judgement.defer_to_host
+    if isinstance(call.action, moments.RunCommand):
+        # `allow` would run a command that the user excluded from the sandbox outside it, unprompted.
+        is_sandboxed = not identity.is_only_gaia(judgement) and sandbox_is_on(Path(context.project_folder))
+        is_hosts = call.action.leaves_sandbox or is_sandboxed
+    return Answer() if is_hosts else Answer("allow", f"Gaia: {judgement.rule}")
 
 
 def _together(deciders: list[Decider]) -> Decider:

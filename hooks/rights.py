@@ -1,6 +1,5 @@
 """Who may use which tool in full mode. An agent's file declares it, and this enforces it."""
 
-import os
 from pathlib import Path
 
 from gaia.hooks.identity import is_gaia
@@ -16,7 +15,7 @@ _HANDS_ON = {"Write": "developer", "Edit": "developer", "Grep": "developer", "Gl
 
 
 def agent_folders(context: Context) -> list[Path]:
-    user = os.environ.get("CLAUDE_CONFIG_DIR") or context.host_folder or Path.home() / ".claude"
+    user = context.host_folder or Path.home() / ".claude"
     return [Path(context.project_folder, ".claude", "agents"), Path(user, "agents")]
 
 

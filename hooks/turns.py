@@ -51,7 +51,7 @@ def follow(context: Context, moment: Moment, ledger: Ledger) -> Answer:
                     ledger.append(*decide.cut(contract, "not_started", None, now))
         case moments.AgentReported(agent_id, call_id, how):
             contract = contracts.held_by(db, session, agent_id) or _bind(context, call_id, agent_id, ledger)
-            if contract and how:
+            if contract and how and not _is_of_earlier_turn(call_id, contract, db):
                 ledger.append(*decide.cut(contract, how, None, now))
             return _untold_results(context, ledger)
         case moments.Prompted():
@@ -65,6 +65,14 @@ def reap_abandoned(ledger: Ledger, now: int) -> None:
     """A host that crashed sent no word."""
     for session in abandoned_sessions(ledger.db):
         _reap(session, now, ledger)
+
+
+def _is_of_earlier_turn(call_id: str | None, contract: Contract, db: Database) -> bool:
+    """A notification can arrive after its agent has been resumed."""
+    query = "SELECT judged_ms FROM verdicts WHERE session_id = ? AND call_id = ?"
+    return bool(
+        (started := value(db, query, contract.session, call_id)) and started < contract.last_turn_ended_at
+    )
 
 
 def _reap(session: str, now: int, ledger: Ledger) -> None:

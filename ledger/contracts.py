@@ -115,6 +115,7 @@ class Contract(Value):
     opened_at: int
     turn_began_at: int
     ended_at: int | None = None
+    last_turn_ended_at: int = 0
     refused_stops: int = 0
     cut_reason: str | None = None
     cut_cause: str | None = None
@@ -167,6 +168,7 @@ def _changes(contract: Contract, event: ContractEvent) -> Json:
                 "cut_cause": None,
                 "told": (),
                 "turn_began_at": event.at,
+                "last_turn_ended_at": contract.ended_at or 0,
             }
             return afresh | {
                 "state": "IN_PROGRESS",

@@ -52,9 +52,10 @@ def issue_token(db: Database, session: str, call_id: str, agent_id: str | None) 
     return b32encode(_signature(db, claim) + claim).decode().rstrip("=").lower()
 
 
-def identify(db: Database, pid: int, token: str | None = None) -> Caller:
+def identify(db: Database, pid: int, token: str | None = None, *, is_writing: bool = False) -> Caller:
+    """A token whose call has ended, such as one left in the background, may still read."""
     if token:
-        session, agent = _vouched_for(db, token)
+        session, agent = _vouched_for(db, token, is_writing)
         return Caller(session, _visible_folder(db, session), agent)
     if value(db, "SELECT 1 FROM hosts"):
         for process in lineage(pid).items():
@@ -65,7 +66,7 @@ def identify(db: Database, pid: int, token: str | None = None) -> Caller:
     return Caller()
 
 
-def _vouched_for(db: Database, token: str) -> tuple[str, str]:
+def _vouched_for(db: Database, token: str, is_writing: bool) -> tuple[str, str]:
     try:
         signed = b32decode(token.upper() + "=" * (-len(token) % 8))
         session, call, agent = signed[16:].decode().split("\0")
@@ -73,7 +74,8 @@ def _vouched_for(db: Database, token: str) -> tuple[str, str]:
         pass
     else:
         query = "SELECT 1 FROM tool_calls WHERE session_id = ? AND call_id = ? AND outcome IS NULL"
-        if hmac.compare_digest(signed[:16], _signature(db, signed[16:])) and value(db, query, session, call):
+        is_signed = hmac.compare_digest(signed[:16], _signature(db, signed[16:]))
+        if is_signed and (not is_writing or value(db, query, session, call)):
             return session, agent
     raise Forbidden("That identity is forged, or its call has ended.", "Run plain `gaia`, in the foreground.")
 

@@ -52,7 +52,7 @@ class Writing:
 
     @cached_property
     def caller(self) -> Caller:
-        return identify(self.db, self.caller_pid, self.token)
+        return identify(self.db, self.caller_pid, self.token, is_writing=True)
 
     @property
     def actor(self) -> str:

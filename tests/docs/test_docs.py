@@ -72,7 +72,7 @@ def test_every_command_and_flag_that_a_page_or_a_message_names_exists():
     }
     assert len(quoted) > 50
     for words in (text.split() for text in quoted):
-        path = next(path for size in (3, 2, 1) if (path := " ".join(words[:size])) in options)
+        path = next(path for size in (4, 3, 2, 1) if (path := " ".join(words[:size])) in options)
         is_group = any(other.startswith(f"{path} ") for other in options)
         assert not (is_group and words[len(path.split()) :] and words[len(path.split())].isalpha()), words
         assert {word for word in words if word.startswith("--")} <= options[path], words

@@ -189,6 +189,15 @@ def test_a_conclusion_is_delivered_once_and_a_subagents_words_cannot_cut_another
     assert box.column("SELECT cost_usd FROM contracts ORDER BY number") == [0.006, 0]
 
 
+def test_a_late_notification_does_not_cut_the_turn_after_it(main):
+    developer = main.dispatch("a1")
+    developer.close(closing("NEEDS_INPUT"))
+    developer.event("SubagentStart")
+    tags = f"<task-id>a1</task-id><tool-use-id>{developer.call}</tool-use-id><status>completed</status>"
+    main.event("UserPromptSubmit", prompt=f"<task-notification>{tags}")
+    assert developer.contract().cut_reason is None and developer.stop()
+
+
 def test_a_dispatch_that_never_starts_and_a_session_that_ends_leave_nothing_running(main, box):
     refused = main.propose("Agent", subagent_type="developer", prompt="x")
     main.event("PostToolBatch", tool_calls=[{"tool_use_id": refused.call}])

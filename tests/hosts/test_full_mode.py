@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import signal
+import tempfile
 
 import pytest
 
@@ -172,8 +173,10 @@ def test_gaia_works_under_the_hosts_sandbox_which_stays_on_for_the_rest(box, pla
     (box.project / ".claude" / "settings.json").write_text('{"sandbox": {"enabled": true}}')
     box.gaia("install", "--channel", "package", "--sandbox-exclusion")
     steps = [bash("echo inside=$SANDBOX_RUNTIME"), bash("gaia contract view | head"), *job("Out.")]
-    result = play({MAIN: [dispatch("developer", "JOB")], "JOB": steps}, answer=approve)
-    assert result.shown("JOB", "inside=1") and result.shown("JOB", "Run `gaia` alone")
+    with tempfile.TemporaryDirectory() as short:  # the sandbox keeps sockets there, whose paths must be short
+        result = play({MAIN: [dispatch("developer", "JOB")], "JOB": steps}, answer=approve, env={"TMPDIR": short})
+    inside, piped, *_ = (str(each["content"]) for each in result.lane("JOB")[-1].tool_results)
+    assert inside == "inside=1" and "Run `gaia` alone" in piped
     assert contracts(box, "state") == [("COMPLETE",)]
 
 
