@@ -26,6 +26,7 @@ MODULE_OF = {
     "approvals": "approvals",
     "gate": "gate",
     "contract": "contracts",
+    "state": "looking_back",
     "route": "route",
     "workspace": "workspaces",
     "scan": "workspaces",

@@ -21,6 +21,7 @@ app = new_app()
     epilog=example(
         'gaia sql "SELECT model, sum(cost_usd) AS usd FROM usage GROUP BY model"',
         "gaia sql --file costs.sql --csv",
+        'gaia sql --at yesterday "SELECT state, count(*) FROM contracts GROUP BY state"',
         "gaia sql --schema",
     )
 )
@@ -32,6 +33,9 @@ def sql(
         str | None, typer.Option("--file", "-f", metavar="FILE", help="Read the query from here.")
     ] = None,
     schema: Annotated[bool, typer.Option("--schema", help="Describe the views instead.")] = False,
+    at: Annotated[
+        str | None, typer.Option(metavar="POSITION|TIME", help="Query the views as they stood then.")
+    ] = None,
     form: common.TableForm = "table",
     as_csv: common.Csv = False,
     timeout: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop it after this long.")] = None,
@@ -43,7 +47,7 @@ def sql(
     if schema:
         show(call(DescribeViews()), form == "json", _print_schema)
         return
-    result = call(RunSql(_query_text(query, file), timeout, timezone))
+    result = call(RunSql(_query_text(query, file), timeout, timezone, at))
     if form == "json":
         print_json(result.as_dicts())
     elif form == "csv":

@@ -8,6 +8,7 @@ from gaia.service.client import Client
 from gaia.service.operation import Request
 from gaia.service.operations import (
     approvals,
+    asking,
     audit,
     context,
     contracts,
@@ -18,6 +19,7 @@ from gaia.service.operations import (
     imports,
     install,
     ledger,
+    looking_back,
     proposals,
     route,
     scans,
@@ -80,8 +82,8 @@ class Approvals(_Noun):
     reject = _Verb(approvals.Reject)
     reject_all = _Verb(approvals.RejectAll)
     revoke = _Verb(approvals.Revoke)
-    request_set = _Verb(approvals.RequestSet)
-    request_file_write = _Verb(approvals.RequestFileWrite)
+    request_set = _Verb(asking.RequestSet)
+    request_file_write = _Verb(asking.RequestFileWrite)
     allow = _Verb(grants.Allow)
     grants = _Verb(grants.ListGrants)
 
@@ -158,6 +160,7 @@ class Gaia(_Noun):
     export = _Verb(sql.Export)
     route = _Verb(route.Route)
     audit = _Verb(audit.Audit)
+    state = _Verb(looking_back.ShowState)
     scan = _Verb(scans.Scan)
     map = _Verb(context.MapWord)
     uninstall = _Verb(install.Uninstall)
@@ -182,10 +185,15 @@ class Gaia(_Noun):
         self.daemon = Daemon(self._client)
 
     def sql(
-        self, query: str, *, timeout: float | None = None, timezone: str | None = None
+        self,
+        query: str,
+        *,
+        timeout: float | None = None,
+        timezone: str | None = None,
+        at: str | int | None = None,
     ) -> list[dict[str, Any]]:
-        """Run one read-only statement over the views."""
-        return self._client.call(sql.RunSql(query, timeout, timezone)).as_dicts()
+        """Run one read-only statement over the views; with `at`, as they stood at that position or time."""
+        return self._client.call(sql.RunSql(query, timeout, timezone, at)).as_dicts()
 
     def paths(self) -> dict[str, str]:
         """Where Gaia keeps its files."""

@@ -47,14 +47,17 @@ def attach_new(duck: Duck, path: Path, name: str) -> None:
     duck.execute(f"ATTACH {quote(path)} AS {name} (STORAGE_VERSION 'v1.4.0')")
 
 
-def load(duck: Duck, ledger: Database, data: DataDir, wanted: set[str]) -> None:
-    """Make `stored.<name>` for every mirror. Those wanted hold their rows, as of one moment; the rest are empty."""
+def load(duck: Duck, ledger: Database, data: DataDir | None, wanted: set[str]) -> None:
+    """Make `stored.<name>` for every mirror. Those wanted hold their rows, as of one moment; the rest are empty.
+
+    With no `data`, the snapshot is neither read nor renewed: it knows only the present.
+    """
     add_functions(ledger)
     mirrors = [mirror for mirror in MIRRORS if mirror.name in wanted]
     duck.execute("CREATE SCHEMA stored")
     with database.snapshot(ledger):
-        held = _attach_snapshot(duck, ledger, data)
-        if _behind(ledger, mirrors, held):
+        held = _attach_snapshot(duck, ledger, data) if data else {}
+        if data and _behind(ledger, mirrors, held):
             duck.execute("DETACH DATABASE IF EXISTS snapshot")
             with suppress(OSError, duckdb.Error):  # on a full disk, memory serves
                 _refresh_snapshot(ledger, data, mirrors)

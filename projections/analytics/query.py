@@ -29,7 +29,9 @@ _LOCK_DOWN = """
 
 
 @contextmanager
-def open_views(ledger: Database, data: DataDir, filled: Iterable[View], zone: tzinfo) -> Iterator[Duck]:
+def open_views(
+    ledger: Database, data: DataDir | None, filled: Iterable[View], zone: tzinfo
+) -> Iterator[Duck]:
     """A database of its own for each use, since a query could leave a temporary table that hides a view."""
     with closing(loading.connect(f"{MAX_MEMORY_MB}MB")) as duck:
         duck.execute(f"SET TimeZone = {loading.quote(_name_of(zone))}")
@@ -45,7 +47,7 @@ def _name_of(zone: tzinfo) -> str:
 
 
 def run_query(
-    ledger: Database, data: DataDir, query: str, zone: tzinfo, timeout_seconds: float, abandon: Abandon
+    ledger: Database, data: DataDir | None, query: str, zone: tzinfo, timeout_seconds: float, abandon: Abandon
 ) -> tuple[list[str], list[list[Any]]]:
     if len(query) > MAX_QUERY_CHARS:
         raise BadUsage(f"The query is longer than {MAX_QUERY_CHARS:,} characters.", "Shorten it.")

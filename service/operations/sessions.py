@@ -12,7 +12,7 @@ from gaia.projections.queries import sessions
 from gaia.projections.queries.replay import Entry, Kind, timeline
 from gaia.service.operation import Limit, Request, reads
 from gaia.service.reading import Reading
-from gaia.tools.dates import parse_time, to_ms
+from gaia.tools.dates import Period, parse_time, to_ms
 from gaia.tools.errors import BadUsage
 
 
@@ -86,19 +86,30 @@ def replay(request: Replay, reading: Reading) -> list[Entry]:
     zone, db = reading.zone(request.timezone), reading.priced
     with database.snapshot(db):
         entries = timeline(db, sessions.resolve_session(db, request.session, reading.visible()), zone)
-    return entries if request.until is None else _until(entries, str(request.until).strip(), reading, zone)
+    return (
+        entries if request.until is None else _until(entries, position_or_time(request.until, reading, zone))
+    )
 
 
-def _until(entries: list[Entry], until: str, reading: Reading, zone: tzinfo) -> list[Entry]:
-    position = until.removeprefix("#")
+def position_or_time(given: str | int, reading: Reading, zone: tzinfo) -> int | Period:
+    text = str(given).strip()
+    position = text.removeprefix("#")
     # Eight digits are a date such as 20260914, unless the log really is that long.
-    if position.isdecimal() and len(position) < 19 and not _is_date(until, reading):
-        places = [entry.position for entry in entries]
-        if int(position) in places:
-            return entries[: len(places) - places[::-1].index(int(position))]
-        return [entry for entry in entries if entry.position <= int(position)]
-    end = parse_time(until, zone, reading.now).end
-    return [entry for entry in entries if to_ms(entry.ts) <= end]
+    if position.isdecimal() and len(position) < 19 and not _is_date(text, reading):
+        return int(position)
+    try:
+        return parse_time(text, zone, reading.now)
+    except BadUsage as error:
+        raise BadUsage(error.message, f"{error.hint} Or give a position in the log, such as 120.") from None
+
+
+def _until(entries: list[Entry], until: int | Period) -> list[Entry]:
+    if isinstance(until, Period):
+        return [entry for entry in entries if to_ms(entry.ts) <= until.end]
+    places = [entry.position for entry in entries]
+    if until in places:
+        return entries[: len(places) - places[::-1].index(until)]
+    return [entry for entry in entries if entry.position <= until]
 
 
 def _is_date(digits: str, reading: Reading) -> bool:

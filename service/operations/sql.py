@@ -45,11 +45,12 @@ class Exported:
 
 @dataclass(frozen=True)
 class RunSql(Request[Rows]):
-    """Run one read-only statement in DuckDB's dialect."""
+    """Run one read-only statement in DuckDB's dialect; with `at`, over the views as they stood then."""
 
     query: str
     timeout: Annotated[float, Field(gt=0, le=86_400)] | None = None
     timezone: str | None = None
+    at: str | int | None = None
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,14 @@ class Export(Request[list[Exported]]):
 @reads("sql")
 def run_sql(request: RunSql, reading: Reading) -> Rows:
     from gaia.projections.analytics.query import run_query
+    from gaia.service.operations.looking_back import looking_at
 
     timeout, zone = request.timeout or reading.config.sql.timeout_seconds, reading.zone(request.timezone)
-    return Rows(
-        *run_query(
-            reading.priced, reading.data, request.query, zone, timeout, reading.client.observer.abandon
-        )
-    )
+    abandon = reading.client.observer.abandon
+    if request.at is None:
+        return Rows(*run_query(reading.priced, reading.data, request.query, zone, timeout, abandon))
+    with looking_at(request.at, reading, zone) as (past, _):
+        return Rows(*run_query(past, None, request.query, zone, timeout, abandon))
 
 
 @reads("sql/schema")
