@@ -1,6 +1,9 @@
 """gaia gate"""
 
+import itertools
+import os
 import sys
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
@@ -45,12 +48,18 @@ def check(
         (verdict,) = call(requests.CheckCommands([command], cwd))
         show(verdict, as_json, _print_verdict)
         return
-    lines = enumerate(textfiles.decode(sys.stdin.buffer.read()).split("\n"), 1)
-    commands = [_command_on(number, line) for number, line in lines if line.strip()]
-    judged = iter(call(requests.CheckCommands([each for each in commands if each is not None], cwd)))
-    verdicts = [_UNREADABLE if each is None else next(judged) for each in commands]
-    for document in [verdicts] if as_json else verdicts:
-        print_json(document)
+    everything, numbers = [], itertools.count(1)
+    for lines in _lines_as_they_come():
+        commands = [
+            _command_on(number, line) for line, number in zip(lines, numbers, strict=False) if line.strip()
+        ]
+        judged = iter(call(requests.CheckCommands([each for each in commands if each is not None], cwd)))
+        for each in commands:
+            verdict = _UNREADABLE if each is None else next(judged)
+            everything.append(verdict) if as_json else print_json(verdict)
+        sys.stdout.flush()
+    if as_json:
+        print_json(everything)
 
 
 @gate.command(epilog=example("gaia gate explain 'npm test && git push'"))
@@ -128,6 +137,18 @@ def suggest(
 ) -> None:
     """Propose narrow rules from what you keep approving. It prints a rule file, and changes nothing."""
     show(call(Suggest(at_least, project, since, until)), as_json, _print_suggestions)
+
+
+def _lines_as_they_come() -> Iterator[list[str]]:
+    """A caller may wait for each answer before it writes the next line."""
+    pending = bytearray()
+    while piece := os.read(sys.stdin.fileno(), 1 << 20):
+        pending += piece
+        if b"\n" in piece and 0 not in pending[:4]:  # UTF-16 can only be read whole
+            whole, _, pending = pending.rpartition(b"\n")
+            yield textfiles.decode(bytes(whole)).removesuffix("\n").split("\n")
+    if pending:
+        yield textfiles.decode(bytes(pending)).split("\n")
 
 
 def _command_on(number: int, line: str) -> str | None:

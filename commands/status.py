@@ -57,7 +57,7 @@ def _print_status(found: Status) -> None:
         "installed": installed if found.mode else "not here (gaia install --channel package --mode gate)",
         "profile": f"{found.profile}, with {count(found.grants, 'standing grant')}",
         "approvals": waiting,
-        "today": f"{dollars(found.cost_today_usd)} at list price",
+        "today": dollars(found.cost_today_usd),
         "ledger": count(found.events, "event"),
         "daemon": f"running, pid {found.daemon_pid}"
         if found.daemon_pid

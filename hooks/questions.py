@@ -11,7 +11,7 @@ from gaia.ledger.attempts import AttemptRefused
 from gaia.ledger.database import Database
 from gaia.ledger.events import Event
 from gaia.ledger.policy import GrantMade
-from gaia.projections.queries.approvals import waiting_ids, wording_of
+from gaia.projections.queries.approvals import waiting_ids
 from gaia.projections.queries.where import Where
 
 MAX_QUESTIONS = 4
@@ -23,12 +23,10 @@ _ID = re.compile(r"P-[0-9a-f]{4,32}")
 def question_for(approval: Approval, db: Database) -> Question:
     """Reject comes first, because Enter picks the first."""
     request = approval.request
-    in_session = (
-        f"And the like of it ({', '.join(request.session_rules)}) in this project, until the session ends"
-    )
+    in_session = f"And the like of it ({', '.join(request.session_rules)}) in this project, for this session"
     options = {REJECT: "It does not run", APPROVE: "It runs once, exactly as shown"}
     options |= {FOR_SESSION: in_session} if request.session_rules else {}
-    text = wording.request_in_full(request, *wording_of(db, approval.id))
+    text = wording.request_in_full(request, db)
     return Question(text, "Approval", options | {DETAILS: "Explain it first; nothing is decided"})
 
 

@@ -1,10 +1,11 @@
 """What the gate says. Gaia writes it, never the model."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from gaia.hooks.moments import Context
 from gaia.ledger.approvals import ApprovalRequested
+from gaia.ledger.database import Database, value
+from gaia.projections.queries.approvals import wording_of
 from gaia.tools.gate import Judgement
 from gaia.tools.shorten import first_line
 
@@ -44,9 +45,13 @@ def refusal(judgement: Judgement) -> str:
     )
 
 
-def request_in_full(request: ApprovalRequested, commands: Sequence[str], words: dict[str, Any]) -> str:
+def request_in_full(request: ApprovalRequested, db: Database) -> str:
     """For a person who decides outside the host. Each line of a command is marked, so that none can pose as ours."""
-    agent = f"subagent {request.agent_id}" if request.agent_id else "the main agent"
+    commands, words = wording_of(db, request.approval_id)
+    name = value(
+        db, "SELECT name FROM agents WHERE session_id = ? AND agent_id = ?", request.session, request.agent_id
+    )
+    agent = _printable(name or "a subagent") if request.agent_id else "the main agent"
     lines = [f"{request.approval_id}, asked by {agent} of session {request.session[:8]}"]
     lines += [
         f"{name.capitalize()}: {_printable(words[name])}" for name in ("what", "question") if words.get(name)

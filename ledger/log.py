@@ -9,6 +9,9 @@ import orjson
 from gaia.ledger.database import Database
 from gaia.tools.dates import Period, from_ms
 
+_SELECT = """SELECT e.rowid, topic, originator_id, originator_version, state, body
+             FROM stored_events e LEFT JOIN bodies b ON b.position = e.rowid"""
+
 
 @dataclass(frozen=True)
 class LoggedEvent:
@@ -55,12 +58,15 @@ def read_log(
         tests.append("json_extract(CAST(state AS TEXT), '$.at') BETWEEN ? AND ?")
         values += (wanted.period.start, wanted.period.end)
     rows = db.execute(
-        f"""SELECT e.rowid, topic, originator_id, originator_version, state, body
-            FROM stored_events e LEFT JOIN bodies b ON b.position = e.rowid
-            WHERE {" AND ".join(tests)} ORDER BY e.rowid {"DESC" if after is None else "ASC"} LIMIT ?""",
+        f"{_SELECT} WHERE {' AND '.join(tests)} ORDER BY e.rowid {'DESC' if after is None else 'ASC'} LIMIT ?",
         (*values, limit),
     )
     return [_logged(*row, zone=zone) for row in sorted(rows)]
+
+
+def read_stream(db: Database, stream: str, zone: tzinfo) -> list[LoggedEvent]:
+    rows = db.execute(f"{_SELECT} WHERE originator_id = ? ORDER BY originator_version", (stream,))
+    return [_logged(*row, zone=zone) for row in rows]
 
 
 def _logged(

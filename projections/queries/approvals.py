@@ -8,6 +8,7 @@ import orjson
 
 from gaia.ledger.database import Database
 from gaia.ledger.lifetimes import GRANT_MS, PENDING_MS, SILENCE_MS
+from gaia.ledger.log import read_stream
 from gaia.projections.queries.where import Where
 from gaia.tools.dates import from_ms
 from gaia.tools.errors import NotFound
@@ -170,19 +171,12 @@ def wording_of(db: Database, approval_id: str) -> tuple[list[str], dict[str, Any
 
 def steps_of(db: Database, approval_id: str, zone: tzinfo) -> list[Step]:
     steps = []
-    for position, topic, state, body in db.execute(
-        """SELECT e.rowid, topic, state, body FROM stored_events e LEFT JOIN bodies b ON b.position = e.rowid
-           WHERE originator_id = ? ORDER BY originator_version""",
-        (f"approval:{approval_id}",),
-    ):
-        event = orjson.loads(state) | orjson.loads(body or "{}")
-        details = (
-            "\n".join(event.get("commands", ())),
-            *map(event.get, ("text", "via", "evidence", "reason")),
-        )
-        detail = event.get("text") or " · ".join(filter(None, details)) or None
-        name = event.get("state", topic.split(".")[1]).upper()
-        steps.append(Step(position, from_ms(event["at"], zone), approval_id, name, event["actor"], detail))
+    for event in read_stream(db, f"approval:{approval_id}", zone):
+        said = event.data | (event.body or {})
+        details = "\n".join(said.get("commands", ())), *map(said.get, ("choice", "via", "evidence", "reason"))
+        detail = said.get("text") or " · ".join(filter(None, details)) or None
+        name = said.get("state", event.topic.split(".")[1]).upper()
+        steps.append(Step(event.position, event.ts, approval_id, name, event.actor, detail))
     for position, ended, has_failed, code in db.execute(
         f"""SELECT c.result_position, max(c.ended_ms, i.used_ms), {HAS_FAILED}, c.exit_code FROM approvals r, {_CALLS}
             AND r.approval_id = ? AND c.outcome IS NOT NULL""",

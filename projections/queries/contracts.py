@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 from gaia.ledger.database import Database
+from gaia.ledger.log import read_stream
 from gaia.projections.queries.where import Where
 from gaia.tools.dates import from_ms
 from gaia.tools.errors import NotFound
@@ -116,16 +117,12 @@ def resolve_contract(db: Database, given: str, among: Where, *, by_harness: bool
 
 def steps_of(db: Database, contract_id: str, zone: tzinfo) -> list[ContractStep]:
     steps = []
-    for position, topic, state, body in db.execute(
-        """SELECT e.rowid, topic, state, body FROM stored_events e LEFT JOIN bodies b ON b.position = e.rowid
-           WHERE originator_id = ? ORDER BY originator_version""",
-        (f"contract:{contract_id}",),
-    ):
-        event = orjson.loads(state) | orjson.loads(body or "{}")
-        at, actor = event.pop("at"), event.pop("actor")
-        common = "session", "contract_id", "recorded_at", "body_sha256"
-        detail = {name: found for name, found in event.items() if found is not None and name not in common}
-        steps.append(ContractStep(position, from_ms(at, zone), topic.split(".")[1], actor, detail))
+    for event in read_stream(db, f"contract:{contract_id}", zone):
+        said = (
+            event.data | (event.body or {}) | {"cause": event.cause, "contract_id": None, "body_sha256": None}
+        )
+        detail = {name: found for name, found in said.items() if found is not None}
+        steps.append(ContractStep(event.position, event.ts, event.topic.split(".")[1], event.actor, detail))
     return steps
 
 

@@ -1,6 +1,5 @@
-"""Ask for, decide and look into approvals."""
+"""Decide and look into approvals."""
 
-import os
 from collections import Counter
 from dataclasses import dataclass
 from statistics import median
@@ -8,14 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from gaia.hooks import consent, wording
+from gaia.hooks import wording
 from gaia.hooks.claude_code import as_host_question
-from gaia.hooks.judging import Judge
-from gaia.hooks.moments import RunCommand, WriteFile
 from gaia.hooks.questions import question_for
 from gaia.ledger import approvals
-from gaia.ledger.approvals import Approval, ApprovalWithdrawn, Decider, Kind, Wanted
-from gaia.ledger.database import Database
+from gaia.ledger.approvals import Approval, Decider
 from gaia.ledger.store import Store
 from gaia.projections.queries import approvals as rows
 from gaia.projections.queries.approvals import IS_WAITING, ApprovalRow, Step
@@ -24,15 +20,14 @@ from gaia.projections.queries.where import Where
 from gaia.service.operation import Limit, Request, reads, writes
 from gaia.service.operations.grants import is_grant_id, revoke_grant
 from gaia.service.reading import Reading
-from gaia.tools.errors import BadUsage, Refused
-from gaia.tools.gate import Judgement, all_rules
+from gaia.tools.errors import Refused
+from gaia.tools.gate import all_rules
 from gaia.tools.people import os_user
 
 if TYPE_CHECKING:
     from gaia.service.daemon.writer import Writing
 
 Channel = Literal["terminal", "api"]
-Words = Annotated[str, Field(min_length=1, max_length=100)]
 Note = Annotated[str, Field(max_length=1000)]
 
 
@@ -159,34 +154,6 @@ class Revoke(Request[Changed]):
     reason: Note | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Worded(Request[Changed]):
-    cwd: list[str]
-    session: str | None = None
-    rollback: Note | None = None
-    verification: Note | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class RequestSet(_Worded):
-    """Ask ahead of time for commands, in order. Give `cwd`, `does` and `impact` once, or once for each."""
-
-    commands: Annotated[list[str], Field(min_length=1, max_length=50)]
-    what: Annotated[str, Field(min_length=1, max_length=120)]
-    question: Annotated[str, Field(min_length=1, max_length=60)]
-    does: list[Words]
-    impact: list[Words]
-    allowed_exits: list[list[Annotated[int, Field(ge=1, le=255)]]] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class RequestFileWrite(_Worded):
-    """Ask ahead of time to write one file."""
-
-    path: str
-    what: Annotated[str, Field(max_length=120)] | None = None
-
-
 @reads("approvals/list")
 def list_approvals(request: ListApprovals, reading: Reading) -> list[ApprovalRow]:
     test = (
@@ -205,7 +172,9 @@ def show(request: ShowApproval, reading: Reading) -> ApprovalDetail:
     approval = _find(Store(reading.current), request.id, reading.visible())
     (row,) = _rows(reading, Where().add("approval_id = ?", approval.id))
     steps = rows.steps_of(reading.db, approval.id, reading.zone())
-    return ApprovalDetail(row, _in_full(reading.db, approval), approval.request.fingerprint, steps)
+    return ApprovalDetail(
+        row, wording.request_in_full(approval.request, reading.db), approval.request.fingerprint, steps
+    )
 
 
 @reads("approvals/question")
@@ -259,7 +228,7 @@ def stats(request: CountApprovals, reading: Reading) -> ApprovalStats:
 def approve(request: Approve, writing: "Writing") -> Changed:
     writing.caller.require_person()
     approval = _find(writing.store, request.id, Where())
-    shown = _in_full(writing.db, approval)
+    shown = wording.request_in_full(approval.request, writing.db)
     writing.append(*approvals.approve(approval, Decider(os_user(), request.via), shown, writing.now))
     return Changed(approval.id, "approved")
 
@@ -292,91 +261,6 @@ def revoke(request: Revoke, writing: "Writing") -> Changed:
     return Changed(approval.id, "revoked")
 
 
-@writes("approvals/request-set")
-def request_set(request: RequestSet, writing: "Writing") -> Changed:
-    count = len(request.commands)
-    folders, exits = (
-        _each("cwd", request.cwd, count),
-        _each("allowed_exits", request.allowed_exits or [[]], count),
-    )
-    wanted = [
-        Wanted(command, command, _folder(folder), tuple(codes))
-        for command, folder, codes in zip(request.commands, folders, exits, strict=True)
-    ]
-    judged = [_judge(writing, each.folder)(RunCommand(each.exact)) for each in wanted]
-    words = {"what": request.what, "question": request.question}
-    each = {"does": _each("does", request.does, count), "impact": _each("impact", request.impact, count)}
-    return _open(request, "command_set" if count > 1 else "command", wanted, judged, words | each, writing)
-
-
-@writes("approvals/request-file-write")
-def request_file_write(request: RequestFileWrite, writing: "Writing") -> Changed:
-    folder = _folder(*_each("cwd", request.cwd, 1))
-    judged = [_judge(writing, folder)(WriteFile(request.path, ""))]
-    return _open(
-        request,
-        "file_write",
-        [consent.file_write(request.path, folder)],
-        judged,
-        {"what": request.what},
-        writing,
-    )
-
-
-def _open(
-    request: _Worded,
-    kind: Kind,
-    wanted: list[Wanted],
-    judged: list[Judgement],
-    words: dict[str, Any],
-    writing: "Writing",
-) -> Changed:
-    if blocked := next((each for each in judged if each.verdict == "deny"), None):
-        raise Refused(
-            f"No approval can lift this.\n{wording.refusal(blocked)}", "Leave it out of the request."
-        )
-    session, agent_id = _requester(request.session, writing)
-    words |= {"rollback": request.rollback, "verification": request.verification}
-    asked = consent.particulars(judged, wanted, _judge(writing, wanted[0].folder), **words)
-    asked |= {"at": writing.now, "actor": writing.actor, "is_deferred": True}
-    event = approvals.request(consent.new_id(), kind, wanted, session, agent_id, **asked)
-    for earlier in consent.load_open(writing, session, agent_id, writing.now):
-        is_covered = earlier.asks_for(wanted) or any(earlier.asks_for([each]) for each in wanted)
-        if earlier.state_at(writing.now) == "pending" and is_covered:
-            fields = earlier.fields(event.actor, writing.now)
-            writing.append(ApprovalWithdrawn(**fields, state="replaced", reason=f"By {event.approval_id}"))
-    writing.append(event)
-    return Changed(event.approval_id, "pending")
-
-
-def _requester(named: str | None, writing: "Writing") -> tuple[str, str | None]:
-    if writing.caller.session:
-        return writing.caller.session, writing.caller.agent_id
-    if named is None:
-        raise BadUsage(
-            "A request belongs to a session, and this command runs in none.", "Name one with --session."
-        )
-    return resolve_session(writing.db, named), None
-
-
-def _each(name: str, given: list[Any], count: int) -> list[Any]:
-    if len(given) not in (1, count):
-        raise BadUsage(
-            f"There are {count} commands and {len(given)} of `{name}`.", "Give it once, or once for each."
-        )
-    return given * (count // len(given))
-
-
-def _folder(given: str) -> str:
-    if not os.path.isabs(given):
-        raise BadUsage(f"{given!r} is not an absolute path.", "Give the folder in full.")
-    return os.path.normpath(given)
-
-
-def _judge(writing: "Writing", folder: str) -> Judge:
-    return Judge.at(folder, writing.data, writing.db, writing.now)
-
-
 def _rows(reading: Reading, where: Where, limit: int = 0) -> list[ApprovalRow]:
     return rows.list_approvals(reading.current, where, reading.zone(), limit)
 
@@ -387,7 +271,3 @@ def _find(store: Store, prefix: str, among: Where) -> Approval:
     )
     assert approval
     return approval
-
-
-def _in_full(db: Database, approval: Approval) -> str:
-    return wording.request_in_full(approval.request, *rows.wording_of(db, approval.id))

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 from support.hooks import Hooked
 from support.transcripts import Lines
@@ -14,6 +15,16 @@ def test_a_batch_gets_a_line_for_each_command_and_makes_no_ledger(box):
         "deny",
     ]
     assert "Line 4" in done.stderr and not box.data.root.exists()
+
+
+def test_a_batch_answers_each_line_before_the_next_is_written(box):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(
+        [box.program, "gate", "check", "--batch"], env=box.env, cwd=box.project, **pipes
+    ) as gate:
+        for command, verdict in (("ls", "allow"), ("git push", "ask")):
+            gate.stdin.write(json.dumps({"command": command}).encode() + b"\n")
+            assert json.loads(gate.stdout.readline())["verdict"] == verdict
 
 
 def test_explain_names_the_part_and_the_rule_and_obeys_the_users_rules(box):

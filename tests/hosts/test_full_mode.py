@@ -174,7 +174,9 @@ def test_gaia_works_under_the_hosts_sandbox_which_stays_on_for_the_rest(box, pla
     box.gaia("install", "--channel", "package", "--sandbox-exclusion")
     steps = [bash("echo inside=$SANDBOX_RUNTIME"), bash("gaia contract view | head"), *job("Out.")]
     with tempfile.TemporaryDirectory() as short:  # the sandbox keeps sockets there, whose paths must be short
-        result = play({MAIN: [dispatch("developer", "JOB")], "JOB": steps}, answer=approve, env={"TMPDIR": short})
+        result = play(
+            {MAIN: [dispatch("developer", "JOB")], "JOB": steps}, answer=approve, env={"TMPDIR": short}
+        )
     inside, piped, *_ = (str(each["content"]) for each in result.lane("JOB")[-1].tool_results)
     assert inside == "inside=1" and "Run `gaia` alone" in piped
     assert contracts(box, "state") == [("COMPLETE",)]
