@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import site
 import subprocess
 import sys
 import tempfile
@@ -12,21 +13,16 @@ import orjson
 
 from gaia.commands.common import Json, example, new_app
 from gaia.commands.terminal import print_json, say
+from gaia.hooks import client
 from gaia.tools.errors import GaiaError
 from gaia.tools.sample.history import CART_SESSION, write_history
+from gaia.tools.sample.past_turn import Turn
 
 app = new_app()
 
+_GAIA = (sys.executable, "-P", "-m", "gaia.commands")
 _COST_QUERY = (
     "SELECT project, agent, model, round(sum(cost_usd), 2) AS usd FROM usage GROUP BY ALL ORDER BY usd DESC"
-)
-_STEPS = (
-    ("Read a made-up history.", ["import", "--claude-dir", "sample"]),
-    ("Replay a session, with its subagent and a running cost.", ["replay", CART_SESSION[:8]]),
-    ("Ask in SQL what each project, agent and model cost.", ["sql", _COST_QUERY]),
-    ("Or take a ready report.", ["usage", "daily"]),
-    ("Make every view again from the log alone.", ["rebuild"]),
-    ("Check that no event has been changed.", ["verify"]),
 )
 
 
@@ -34,41 +30,89 @@ _STEPS = (
 def demo(as_json: Json = False) -> None:
     """See Gaia at work on a made-up history. Your own data is not touched."""
     with tempfile.TemporaryDirectory(prefix="gaia-demo-") as name:
-        folder = Path(name)
-        write_history(folder / "sample")
+        stage = _Stage(Path(name).resolve(), as_json)
         try:
-            if as_json:
-                print_json([_step_as_json(folder, arguments) for _, arguments in _STEPS])
-                return
-            for purpose, arguments in _STEPS:
-                say(f"# {purpose}", dim=True)
-                say(f"$ {_as_typed(arguments)}", bold=True)
-                _gaia(folder, arguments, capture=False)
-                say()
-            say("That ledger was thrown away. To read your own history, run: gaia import")
+            _history(stage)
+            _turn(stage)
+            stage.step("Make every view again from the log alone.", "rebuild")
+            stage.step("Check that no event has been changed.", "verify")
         finally:
-            _gaia(folder, ["daemon", "stop"], capture=True)
+            stage.gaia("daemon", "stop", capture=True)
+    if as_json:
+        print_json(stage.results)
+    else:
+        say("That ledger was thrown away. To read your own history, run: gaia import")
 
 
-def _step_as_json(folder: Path, arguments: list[str]) -> dict[str, Any]:
-    arguments = [*arguments, "--json"]
-    return {"command": _as_typed(arguments), "output": orjson.loads(_gaia(folder, arguments, capture=True))}
+class _Stage:
+    """A home of its own, so that no setting, agent file or running host of the person's changes the story."""
+
+    def __init__(self, folder: Path, as_json: bool) -> None:
+        self.folder, self.data = folder, folder / "data"
+        self.results: list[dict[str, Any]] = []
+        self._as_json = as_json
+        self.env = {
+            name: text for name, text in os.environ.items() if not name.startswith(("CLAUDE", "GAIA_AS"))
+        }
+        self.env |= {
+            "HOME": str(folder),
+            "GAIA_DATA_DIR": str(self.data),
+            "PYTHONUSERBASE": site.getuserbase(),
+        }
+
+    def tell(self, text: str = "", **style: bool) -> None:
+        if not self._as_json:
+            say(text, **style)
+
+    def step(self, purpose: str, *arguments: str) -> None:
+        if self._as_json:
+            output = orjson.loads(self.gaia(*arguments, "--json", capture=True))
+            self.results.append({"command": _as_typed(*arguments, "--json"), "output": output})
+            return
+        say(f"# {purpose}", dim=True)
+        say(f"$ {_as_typed(*arguments)}", bold=True)
+        self.gaia(*arguments, capture=False)
+        say()
+
+    def gaia(self, *arguments: str, capture: bool) -> bytes:
+        sys.stdout.flush()
+        done = subprocess.run(
+            [*_GAIA, *arguments],
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if capture else None,
+            check=False,
+        )
+        if done.returncode:
+            raise GaiaError(f"The demo stopped at: {_as_typed(*arguments)}", "The cause is above.")
+        return done.stdout
 
 
-def _as_typed(arguments: list[str]) -> str:
-    return shlex.join(["gaia", *arguments])
+def _history(stage: _Stage) -> None:
+    write_history(stage.folder / "sample")
+    stage.step("Read a made-up history.", "import", "--claude-dir", "sample")
+    stage.step("Replay a session, with its subagent and a running cost.", "replay", CART_SESSION[:8])
+    stage.step("Ask in SQL what each project, agent and model cost.", "sql", _COST_QUERY)
+    stage.step("Or take a ready report.", "usage", "daily")
 
 
-def _gaia(folder: Path, arguments: list[str], *, capture: bool) -> bytes:
-    sys.stdout.flush()
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", "gaia.commands", *arguments],
-        cwd=folder,
-        env=os.environ | {"GAIA_DATA_DIR": str(folder / "data")},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE if capture else None,
-        check=False,
+def _turn(stage: _Stage) -> None:
+    hook = sys.executable, "-S", "-I", client.__file__, "claude-code", "full", "folder", str(stage.data)
+    turn = Turn(stage.folder / "shop", stage.folder / "sample", hook, _GAIA, stage.env, stage.tell)
+    stage.tell(
+        "# Now a whole turn. The agents are made up; the hook, the gate and the ledger are real.", dim=True
     )
-    if done.returncode:
-        raise GaiaError(f"The demo stopped at: {_as_typed(arguments)}", "The cause is above.")
-    return done.stdout
+    approval = turn.until_consent()
+    waiting = orjson.loads(stage.gaia("state", "--json", capture=True))["position"]
+    stage.tell()
+    stage.step("A person says yes.", "approvals", "approve", approval[:10], "--yes")
+    turn.after_consent()
+    stage.tell()
+    stage.step("Each turn, with its goal and its cost.", "history")
+    stage.step("Who allowed what, and what came of it.", "audit")
+    stage.step("Go back to the moment before the yes.", "state", "--at", str(waiting))
+
+
+def _as_typed(*arguments: str) -> str:
+    return shlex.join(["gaia", *arguments])

@@ -12,6 +12,11 @@ from gaia.projections.queries.sessions import Session
 _SHOWN_LINES = {"prompt": 40, "reply": 40, "tool_call": 6, "tool_result": 4, "note": 2}
 _SHOWN_CHARS_A_LINE = 200
 _COLOURS = {"prompt": "cyan", "reply": "green", "tool_call": "yellow", "compaction": "magenta"}
+_COLOURS |= {"dispatch": "blue", "contract": "blue", "approval": "magenta"}
+# What `gaia contract` prints after a write, which the contract's own entry has said already.
+_RECEIPT = re.compile(
+    r'(Contract \d+ is [A-Z_]+\.\s*|\{"contract_id":"[^"]+","number":\d+,"state":"[A-Z_]+"\}\s*)+'
+)
 _MARGIN = 28
 
 
@@ -19,7 +24,7 @@ def print_text(session: Session, entries: list[Entry], full: bool) -> None:
     say(session.title or session.session_id, bold=True)
     say(_facts(session), dim=True)
     ordered = nested(entries)
-    for day, of_day in groupby(ordered, key=lambda entry: entry.ts.date()):
+    for day, of_day in groupby(_worth_showing(ordered, full), key=lambda entry: entry.ts.date()):
         say(f"\n{day:%A} {day}", bold=True)
         for entry in of_day:
             _print_entry(entry, full)
@@ -44,7 +49,7 @@ def print_markdown(session: Session, entries: list[Entry], full: bool) -> None:
     """Stored text goes in code blocks, so that no viewer renders its markup or fetches its pictures."""
     say(f"# {_escaped(session.title or session.session_id)}\n\n{_escaped(_facts(session))}")
     ordered = nested(entries)
-    for entry in ordered:
+    for entry in _worth_showing(ordered, full):
         text, quote = _text(entry, full or entry.kind in ("prompt", "reply")), "> " * entry.depth
         fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
         cost = f" · {dollars(entry.running_cost_usd)} so far" if entry.cost_usd else ""
@@ -58,6 +63,16 @@ def print_markdown(session: Session, entries: list[Entry], full: bool) -> None:
             )
         )
     say(f"\n{_closing(ordered)}")
+
+
+def _worth_showing(entries: list[Entry], full: bool) -> list[Entry]:
+    if full or not any(entry.contract_id for entry in entries):
+        return entries
+    return [
+        entry
+        for entry in entries
+        if entry.outcome != "executed" or entry.cost_usd or not _RECEIPT.fullmatch(entry.text or "")
+    ]
 
 
 def _facts(session: Session) -> str:
@@ -81,6 +96,9 @@ def _label(entry: Entry) -> str:
         "tool_call": f"{entry.tool}{_gate_mark(entry)}:",
         "tool_result": "  ↳" if entry.outcome == "executed" else f"  ↳ {entry.outcome}:",
         "compaction": "──",
+        "dispatch": "◆ contract",
+        "contract": "◆ contract",
+        "approval": "◇ approval",
     }[entry.kind]
     return " ".join(label.split("\n")) + " (inherited)" * (entry.copied and entry.kind == "prompt")
 
@@ -99,7 +117,8 @@ def _text(entry: Entry, full: bool) -> str:
     if entry.text is None:
         return "(text not kept)"
     if full and entry.input and [*entry.input.values()] != [entry.text]:
-        return orjson.dumps(entry.input, option=orjson.OPT_INDENT_2).decode()
+        whole = orjson.dumps(entry.input, option=orjson.OPT_INDENT_2).decode()
+        return f"{entry.text}\n{whole}" if entry.step else whole
     lines = entry.text.strip("\n").replace("\r\n", "\n").split("\n")
     if full:
         return "\n".join(lines)

@@ -9,7 +9,8 @@ from typing import Any, Literal
 import orjson
 
 from gaia.ledger.database import Database
-from gaia.tools.dates import from_ms
+from gaia.projections.queries.replay_steps import StepKind, steps_in
+from gaia.tools.dates import from_ms, to_ms
 from gaia.tools.tool_inputs import summarize
 
 Kind = Literal["prompt", "reply", "note", "tool_call", "tool_result", "compaction"]
@@ -20,11 +21,14 @@ MAX_NESTING = 8
 
 @dataclass
 class Entry:
-    """`text` is None where the ledger keeps figures only. `copied` marks history that a fork inherited."""
+    """`text` is None where the ledger keeps figures only. `copied` marks history that a fork inherited.
+
+    `step` names the event of a contract or an approval, and `input` holds what a write to a contract held.
+    """
 
     position: int
     ts: datetime
-    kind: Kind
+    kind: Literal[Kind, StepKind]
     agent_id: str | None
     text: str | None
     copied: bool = False
@@ -41,6 +45,8 @@ class Entry:
     cost_usd: float | None = 0.0
     unpriced_model: str | None = None
     running_cost_usd: float = 0.0
+    contract_id: str | None = None
+    step: str | None = None
 
 
 def timeline(db: Database, session: str, zone: tzinfo) -> list[Entry]:
@@ -48,7 +54,7 @@ def timeline(db: Database, session: str, zone: tzinfo) -> list[Entry]:
     entries = [*_messages(db, session, zone), *_calls(db, session, zone), *_compactions(db, session, zone)]
     entries.sort(key=_moment)
     entries += _charge_requests(db, session, entries, zone)
-    entries.sort(key=_moment)
+    entries = _with_steps(db, session, entries, zone)
     _place_agents(db, session, entries)
     return _with_running_cost(entries)
 
@@ -144,6 +150,25 @@ def _compactions(db: Database, session: str, zone: tzinfo) -> Iterator[Entry]:
         yield Entry(position, from_ms(at, zone), "compaction", agent, text, claim >= 4)
 
 
+def _with_steps(db: Database, session: str, entries: list[Entry], zone: tzinfo) -> list[Entry]:
+    """In order. A step follows the call that led to it, though the transcript may have told that call later."""
+    calls = {entry.call_id: entry for entry in entries if entry.kind == "tool_call"}
+    placed = [((*_moment(entry), 0), entry) for entry in entries]
+    for step in steps_in(db, session):
+        call = calls.get(step.call)
+        ts = from_ms(max(step.at, to_ms(call.ts)) if call else step.at, zone)
+        entry = Entry(
+            step.position, ts, step.kind, step.agent_id, step.text, step=step.name, input=step.written
+        )
+        if step.kind == "approval":
+            entry.approval_id = step.id
+        else:
+            entry.contract_id = step.id
+        after = max(_moment(entry), _moment(call)) if call else _moment(entry)
+        placed.append(((*after, step.position), entry))
+    return [entry for _, entry in sorted(placed, key=lambda pair: pair[0])]
+
+
 def _charge_requests(db: Database, session: str, entries: list[Entry], zone: tzinfo) -> list[Entry]:
     """A request is charged to the first thing its agent then did. Returns notes for agents that left nothing else."""
     by_agent: dict[str | None, list[Entry]] = {}
@@ -170,6 +195,8 @@ def _charge_requests(db: Database, session: str, entries: list[Entry], zone: tzi
 def _place_agents(db: Database, session: str, entries: list[Entry]) -> None:
     rows = db.execute("SELECT agent_id, name, call_id FROM agents WHERE session_id = ?", (session,))
     agents = {agent: (name, call) for agent, name, call in rows}
+    held = "SELECT harness_id, agent, call_id FROM contracts WHERE session_id = ? AND call_id IS NOT NULL"
+    agents |= {agent: (name, call) for agent, name, call in db.execute(held, (session,)) if agent}
     callers = {entry.call_id: entry.agent_id for entry in entries if entry.kind == "tool_call"}
     for entry in entries:
         if agent := entry.agent_id:

@@ -1,25 +1,31 @@
 """Past turns, what went wrong in them, and how everything stood at any moment."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from gaia.ledger.database import Database, last_position
+from gaia.projections.queries import looking_back as past
 from gaia.projections.queries import workspaces as known
 from gaia.projections.queries.approvals import ApprovalRow, list_approvals
 from gaia.projections.queries.contracts import ContractRow, list_contracts
+from gaia.projections.queries.looking_back import Activity, ActivityType, Defect, DefectType, Metrics
 from gaia.projections.queries.policy import Grant, grants
+from gaia.projections.queries.where import Where
 from gaia.projections.queries.workspaces import Project, Workspace
-from gaia.service.operation import Request, reads
+from gaia.service.operation import Limit, Request, reads
 from gaia.service.operations.sessions import position_or_time
 from gaia.service.reading import Reading
 from gaia.tools.dates import from_ms
 
 if TYPE_CHECKING:
     from gaia.projections.as_of import Point
+
+GroupBy = Literal["agent", "type", "day"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,98 @@ class ShowState(Request[State]):
     at: str | int = "now"
     session: str | None = None
     timezone: str | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    """`count` is of all that matched. When they are counted or grouped, `rows` is empty."""
+
+    count: int
+    rows: list[Activity]
+    groups: dict[str, int] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Among:
+    agent: str | None = None
+    since: str | None = None
+    until: str | None = None
+    timezone: str | None = None
+
+    def where(self, reading: Reading) -> Where:
+        return reading.visible().add("agent = ? COLLATE NOCASE", self.agent)
+
+
+@dataclass(frozen=True, kw_only=True)
+class History(Request[list[ContractRow]]):
+    """The latest turns, oldest first. `blocked` leaves those that closed BLOCKED or NEEDS_INPUT."""
+
+    today: bool = False
+    blocked: bool = False
+    agent: str | None = None
+    limit: Limit = 20
+    timezone: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListDefects(Among, Request[list[Defect]]):
+    """The latest failure reports, cuts and refused stops, oldest first."""
+
+    type: DefectType | None = None
+    limit: Limit = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShowMetrics(Among, Request[Metrics]):
+    """Counts of tiers, commands and outcomes, and what each agent did and cost."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query(Among, Request[Found]):
+    """Turns, approvals, the gate's refusals and refused attempts, oldest first. `last` leaves only the latest."""
+
+    last: Limit = 0
+    type: ActivityType | None = None
+    failed: bool = False
+    group_by: GroupBy | None = None
+    count: bool = False
+
+
+@reads("history")
+def history(request: History, reading: Reading) -> list[ContractRow]:
+    zone, where = reading.zone(request.timezone), Among(agent=request.agent).where(reading)
+    where.during(
+        "coalesce(ended_ms, now_ms())", reading.period("today" if request.today else None, None, zone)
+    )
+    if request.blocked:
+        where.add("state IN ('BLOCKED', 'NEEDS_INPUT')")
+    return list_contracts(reading.priced, where, zone, request.limit)
+
+
+@reads("defects")
+def defects(request: ListDefects, reading: Reading) -> list[Defect]:
+    zone, where = reading.zone(request.timezone), request.where(reading).add("type = ?", request.type)
+    where.during("at_ms", reading.period(request.since, request.until, zone))
+    return past.defects(reading.current, where, zone, request.limit)
+
+
+@reads("metrics")
+def metrics(request: ShowMetrics, reading: Reading) -> Metrics:
+    zone = reading.zone(request.timezone)
+    period = reading.period(request.since, request.until, zone)
+    return past.metrics(reading.priced, request.where(reading), period, zone)
+
+
+@reads("query")
+def query(request: Query, reading: Reading) -> Found:
+    zone = reading.zone(request.timezone)
+    period = reading.period(request.since, request.until, zone)
+    found = past.activity(reading.priced, request.where(reading), period, request.type, zone)
+    found = [each for each in found if each.failed or not request.failed][-request.last :]
+    if by := request.group_by:
+        groups = Counter(str(each.ts.date() if by == "day" else getattr(each, by)) for each in found)
+        return Found(len(found), [], dict(groups.items() if by == "day" else groups.most_common()))
+    return Found(len(found), [] if request.count else found)
 
 
 @reads("state")
