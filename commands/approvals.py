@@ -15,8 +15,10 @@ from gaia.projections.queries.approvals import ApprovalRow, Step
 from gaia.projections.queries.policy import Grant
 from gaia.service.operations import approvals as requests
 from gaia.service.operations.approvals import ApprovalDetail, ApprovalStats, Changed, RanItem
+from gaia.service.operations.asking import RequestFileWrite, RequestSet
 from gaia.service.operations.grants import Allow, ListGrants
 from gaia.tools.errors import BadUsage
+from gaia.tools.gate.checkouts import enclosing_checkout
 from gaia.tools.paths import absolute
 
 app = new_app()
@@ -129,6 +131,8 @@ def allow(
     as_json: common.Json = False,
 ) -> None:
     """Make a standing grant: allow a class of change without being asked."""
+    here = enclosing_checkout(os.getcwd()) or os.getcwd()
+    project = here if project == os.path.basename(here) else project
     is_folder = project is not None and ("/" in project or project in (".", "..", "~"))
     project = os.path.realpath(absolute(project)) if project and is_folder else project
     show(
@@ -173,7 +177,7 @@ def request_set(
     as_json: common.Json = False,
 ) -> None:
     """Ask ahead of time for commands that will run in order."""
-    request = requests.RequestSet(
+    request = RequestSet(
         commands=command,
         what=what,
         question=question,
@@ -198,7 +202,7 @@ def request_file_write(
     as_json: common.Json = False,
 ) -> None:
     """Ask ahead of time to write one file."""
-    request = requests.RequestFileWrite(
+    request = RequestFileWrite(
         path=str(absolute(path)),
         cwd=[os.getcwd()],
         what=what,

@@ -29,6 +29,8 @@ def propose(
     where = {"session": context.session, "project_folder": project, "tmpdir": context.tmpdir}
     judge = Judge.at(context.folder, data, ledger.db if ledger else None, context.at, **where)
     judgement = judge(call.action) if call.action else _HOSTS_TO_JUDGE
+    if ledger and contract and contract.is_revisited and not _is_closing(call, judgement):
+        contract = turns.continue_after(contract, f"agent:{context.agent_id}", context.at, ledger)
     own: tuple[Answer, list[Event]] | None = None
     try:
         if judgement.verdict != "deny" and (breach := _breach(context, call, judgement, contract, ledger)):
@@ -55,14 +57,17 @@ def _breach(
         return "forged-identity", "Gaia learns from the host who is calling. Run plain `gaia`"
     if context.mode != "full":
         return None
-    is_closing = call.tool in _REPORTING_TOOLS or (call.action and identity.is_only_gaia(judgement))
-    ceiling = contract.terms.ceiling if contract and not is_closing else None
+    ceiling = contract.terms.ceiling if contract and not _is_closing(call, judgement) else None
     if ledger and contract and ceiling and turns.calls_made(contract, ledger.db) >= ceiling:
         return (
             "call-ceiling",
             f"You have made your {ceiling} tool calls. List what is left in pending_steps, and finalize",
         )
     return rights.overreach(context, call, judgement)
+
+
+def _is_closing(call: CallProposed, judgement: Judgement) -> bool:
+    return call.tool in _REPORTING_TOOLS or (call.action is not None and identity.is_only_gaia(judgement))
 
 
 def _refused(call: CallProposed, rule: str, remedy: str) -> Judgement:

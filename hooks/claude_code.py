@@ -7,8 +7,8 @@ from typing import Any
 from gaia.hooks import moments
 from gaia.hooks.envelope import Envelope
 from gaia.hooks.moments import Action, Answer, Context, Moment, Unreadable
-from gaia.ledger.contracts import CutCause
 from gaia.ledger.events import Json
+from gaia.ledger.tool_calls import Outcome
 from gaia.tools import jsontext
 from gaia.tools.tool_inputs import strings_in
 from gaia.tools.transcripts import claude_content as content
@@ -22,7 +22,7 @@ _EVENT_OF = {
     moments.Prompted: "UserPromptSubmit",
     moments.AgentReported: "UserPromptSubmit",
 }
-_ENDINGS: dict[str, CutCause] = {"completed": "turn_limit", "failed": "api_error", "killed": "killed"}
+_ENDINGS: dict[str, Outcome] = {"completed": "executed", "failed": "failed", "killed": "interrupted"}
 _NEW_TEXT = ("content", "new_string", "new_source")
 
 
@@ -126,9 +126,10 @@ def _success(call: str, tool: str | None, response: Any) -> Moment:
     answers = (
         details.get("answers") if tool == "AskUserQuestion" and not details.get("afkTimeoutMs") else None
     )
+    going_on: Outcome | None = "backgrounded" if details.get("backgroundTaskId") else None
     return moments.CallEnded(
         call,
-        "interrupted" if details.get("interrupted") is True else "executed",
+        "interrupted" if details.get("interrupted") is True else going_on or "executed",
         _output(response),
         agent_id=_text(details, "agentId") if tool in DISPATCH_TOOLS else None,
         is_launch=tool in DISPATCH_TOOLS and details.get("status") != "completed",
@@ -184,7 +185,7 @@ def _moment(event: str, payload: Json, context: Context) -> Moment | None:
             return _success(call, _text(payload, "tool_name"), payload.get("tool_response"))
         case "PostToolUseFailure" if call:
             error = _text(payload, "error") or ""
-            outcome: Any = "interrupted" if payload.get("is_interrupt") else "failed"
+            outcome: Outcome = "interrupted" if payload.get("is_interrupt") else "failed"
             return moments.CallEnded(call, outcome, error, content.exit_code_in(error), is_failure_event=True)
         case "SubagentStart" if context.agent_id:
             return moments.AgentBegan()

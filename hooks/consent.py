@@ -1,6 +1,7 @@
 """Decide a proposed call: let it run, ask the person, or refuse it."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,10 @@ from gaia.tools.gate import Judgement, is_runner_file
 from gaia.tools.install import sandbox_is_on
 from gaia.tools.jsontext import tidy
 from gaia.tools.secrets import mask
+from gaia.tools.shorten import keep_ends
+
+_AFTER_CD = re.compile(r"cd (/[\w./+@-]*|'/[^'\0]*') && (.+)", re.DOTALL)
+_SHOWN_CONTENT_CHARS = 1500
 
 
 def decide(
@@ -30,6 +35,9 @@ def decide(
     trouble: str = "",
 ) -> tuple[Answer, list[Event]]:
     """With no `ledger`, `trouble` says why there is none."""
+    ledger = (
+        ledger if context.is_recorded else None
+    )  # an approval that cannot be marked as used must not count
     answer, approval_id, events = _answer(context, call, judge, judgement, ledger, trouble)
     may_run = answer.verdict in ("allow", None) and any(map(identity.is_gaia, judgement.parts))
     if ledger and may_run and isinstance(call.action, moments.RunCommand):
@@ -68,10 +76,7 @@ def _answer(
     action = call.action
     kind, wanted = wanted_by(call.tool, call.input, action, context.folder)
     waiting = load_open(ledger, context.session, context.agent_id, context.at) if ledger else []
-    forms = [
-        wanted,
-        *([file_write(action.path, context.folder)] if isinstance(action, moments.WriteFile) else ()),
-    ]
+    forms = [wanted, *_as_asked_ahead(action, context.folder)]
     for approval in waiting:
         is_next = approval.is_usable(context.at) and any(map(approval.next_is, forms))
         if is_next and ledger and has_gone_well(ledger.db, approval.id):
@@ -90,7 +95,12 @@ def _answer(
     events: list[Event] = []
     if (pending := next(same, None)) is None:
         asked = {"at": context.at, "cause": call.call_id, "is_deferred": is_deferred}
-        asked |= particulars([judgement], [wanted], judge)
+        content = (
+            {"content": keep_ends(action.content, _SHOWN_CONTENT_CHARS)}
+            if isinstance(action, moments.WriteFile)
+            else {}
+        )
+        asked |= particulars([judgement], [wanted], judge, **content)
         pending = Approval(
             approvals.request(new_id(), kind, [wanted], context.session, context.agent_id, **asked)
         )
@@ -126,6 +136,22 @@ def particulars(judgements: list[Judgement], wanted: list[Wanted], judge: Judge,
         "session_rules": tuple(dict.fromkeys(part.rule for part in asking)) if is_local else (),
         "wording": words or None,
     }
+
+
+def _as_asked_ahead(action: Action | None, folder: str) -> list[Wanted]:
+    """A subagent's shell does not stay where it went, so it runs a command sealed for another folder after a `cd`."""
+    if isinstance(action, moments.WriteFile):
+        return [file_write(action.path, folder)]
+    if (
+        isinstance(action, moments.RunCommand)
+        and not action.leaves_sandbox
+        and (found := _AFTER_CD.fullmatch(action.command))
+    ):
+        there = os.path.realpath(found[1].strip("'"))
+        return (
+            [Wanted(found[2], found[2], there)] if os.access(there, os.X_OK) and os.path.isdir(there) else []
+        )
+    return []
 
 
 def _passed(context: Context, call: CallProposed, judgement: Judgement) -> Answer:

@@ -44,7 +44,11 @@ def _settle(ledger: Ledger, result: ToolReturned) -> None:
     if verdict == "ask":
         # With nobody there to ask, the host refuses by itself. The request stays open for a terminal.
         is_answer = is_answer or has_run or result.permission_source == "hook"
-    if not is_answer or (verdict == "allow" and approval_id):
+    if (
+        verdict == "allow" and approval_id
+    ):  # Gaia let it through. Only a no to a rule of the host's own is news.
+        is_answer, approval_id = is_answer and not has_run, None
+    if not is_answer:
         return
     approval = consent.load(ledger, approval_id) if approval_id else None
     events = approvals.answer(approval, result.call_id, has_run, decider, result.at) if approval else None

@@ -39,8 +39,10 @@ def handle(
     if any(
         is_excluded(folder, settings.exclude_projects) for folder in {context.folder, context.project_folder}
     ):
-        unrecorded = replace(context, mode="gate") if context.mode == "full" else context
-        return replace(_answer(unrecorded, moment, data, ledger, trouble)[0], command=None), []
+        unrecorded = replace(
+            context, mode="record" if context.mode == "record" else "gate", is_recorded=False
+        )
+        return _answer(unrecorded, moment, data, ledger, trouble)[0], []
     is_known = ledger and value(ledger.db, "SELECT host FROM sessions WHERE session_id = ?", context.session)
     located = [] if is_known else [_located(context)]
     observed = _observed(context, moment, settings, ledger)
@@ -135,6 +137,12 @@ def _observed(context: Context, moment: Moment, settings: History, ledger: Ledge
             query = "SELECT 1 FROM agents WHERE session_id = ? AND agent_id = ?"
             is_real = ledger is None or value(ledger.db, query, context.session, context.agent_id)
             return [sessions.AgentStopped(**by_host)] if is_real else []
+        case moments.AgentReported(_, call_id, ending) if call_id and ending and ledger:
+            query = (
+                "SELECT 1 FROM tool_calls WHERE session_id = ? AND call_id = ? AND outcome = 'backgrounded'"
+            )
+            if value(ledger.db, query, context.session, call_id):
+                return [ToolReturned(**by_host, call_id=call_id, outcome=ending)]
         case moments.Compacted(trigger):
             return [sessions.ContextCompacted(**by_host, trigger=trigger)]
     return []

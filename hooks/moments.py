@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from gaia.ledger.contracts import CutCause
 from gaia.ledger.database import Database
 from gaia.ledger.events import Event, Json, Record
 from gaia.ledger.tool_calls import Outcome
@@ -30,6 +29,7 @@ class Context:
     dispatch_call: Callable[[], str | None] = lambda: (
         None
     )  # the call that started this subagent, once the host says
+    is_recorded: bool = True
 
     def fields(self, actor: str | None = None) -> Json:
         actor = actor or f"agent:{self.agent_id or 'main'}"
@@ -150,11 +150,11 @@ class CallsSettled:
 
 @dataclass(frozen=True)
 class AgentReported:
-    """The host tells the dispatcher of a subagent in the background. `how` is set when its turn is over."""
+    """The host tells the dispatcher of a subagent or a command in the background. `outcome` is set when it is over."""
 
     agent_id: str
     call_id: str | None
-    how: CutCause | None
+    outcome: Outcome | None
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,19 @@
 """Follow each specialist's turn from its binding to its end, however it ends."""
 
 from gaia.hooks import moments
+from gaia.hooks.dispatching import new_contract_id
 from gaia.hooks.moments import Answer, Context, Ledger, Moment
 from gaia.hooks.rights import acting_agent
 from gaia.ledger import contracts as decide
 from gaia.ledger.contract_form import value_at
-from gaia.ledger.contracts import Contract, ContractBound, ContractTold, CutCause, StopRefused
+from gaia.ledger.contracts import (
+    Contract,
+    ContractBound,
+    ContractRevisited,
+    ContractTold,
+    CutCause,
+    StopRefused,
+)
 from gaia.ledger.database import Database, value
 from gaia.projections import contracts
 from gaia.projections.queries.contracts import abandoned_sessions
@@ -24,6 +32,12 @@ def own_contract(context: Context, ledger: Ledger) -> Contract | None:
     return held or _bind(context, context.dispatch_call(), context.agent_id, ledger)
 
 
+def continue_after(contract: Contract, actor: str, now: int, ledger: Ledger) -> Contract:
+    own = new_contract_id()
+    ledger.append(*decide.continuation(contract, own, contracts.next_number(ledger.db), actor, now))
+    return contracts.load(ledger.db, own) or contract
+
+
 def calls_made(contract: Contract, db: Database) -> int:
     query = """SELECT count(*) FROM verdicts v JOIN tool_calls c USING (session_id, call_id)
                WHERE session_id = ? AND agent_id = ? AND judged_ms >= ?"""
@@ -35,7 +49,10 @@ def follow(context: Context, moment: Moment, ledger: Ledger) -> Answer:
     db, now, session = ledger.db, context.at, context.session
     match moment:
         case moments.AgentBegan() if contract := contracts.held_by(db, session, context.agent_id):
-            ledger.append(*decide.resume(contract, now))
+            revisit = (
+                [ContractRevisited(**contract.fields("host", now))] if contract.state == "COMPLETE" else []
+            )
+            ledger.append(*decide.resume(contract, now), *revisit)
         case moments.AgentEnded(last_message, has_failed) if contract := own_contract(context, ledger):
             if not has_failed:
                 return _stop_gate(context, contract, last_message, ledger)
@@ -49,10 +66,10 @@ def follow(context: Context, moment: Moment, ledger: Ledger) -> Answer:
             for call in call_ids:  # one that the host or another hook refused reports nothing else
                 if (contract := contracts.dispatched_by(db, session, call)) and not contract.harness_id:
                     ledger.append(*decide.cut(contract, "not_started", None, now))
-        case moments.AgentReported(agent_id, call_id, how):
+        case moments.AgentReported(agent_id, call_id, outcome):
             contract = contracts.held_by(db, session, agent_id) or _bind(context, call_id, agent_id, ledger)
-            if contract and how and not _is_of_earlier_turn(call_id, contract, db):
-                ledger.append(*decide.cut(contract, how, None, now))
+            if contract and outcome and not _is_of_earlier_turn(call_id, contract, db):
+                ledger.append(*decide.cut(contract, _ENDINGS.get(outcome, "api_error"), None, now))
             return _untold_results(context, ledger)
         case moments.Prompted():
             return _untold_results(context, ledger)
@@ -70,9 +87,11 @@ def reap_abandoned(ledger: Ledger, now: int) -> None:
 def _is_of_earlier_turn(call_id: str | None, contract: Contract, db: Database) -> bool:
     """A notification can arrive after its agent has been resumed."""
     query = "SELECT judged_ms FROM verdicts WHERE session_id = ? AND call_id = ?"
-    return bool(
-        (started := value(db, query, contract.session, call_id)) and started < contract.last_turn_ended_at
+    started, before = (
+        value(db, query, contract.session, call_id),
+        contracts.numbered(db, contract.terms.continues_handoff_id),
     )
+    return bool(started and started < (contract.last_turn_ended_at or (before and before.ended_at) or 0))
 
 
 def _reap(session: str, now: int, ledger: Ledger) -> None:

@@ -73,6 +73,8 @@ def request_in_full(request: ApprovalRequested, db: Database) -> str:
         for name in ("rollback", "verification")
         if words.get(name)
     ]
+    if content := words.get("content"):
+        lines += [f"   + {_visible(line)}" for line in content.split("\n")]
     if parts := words.get("parts"):
         lines += [
             "A secret in it is masked. Part by part, it is:",

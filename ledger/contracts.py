@@ -82,6 +82,11 @@ class ContractResumed(ContractEvent):
     """Its agent is at work again. With a `cause`, that verifier's contract failed it, and it only reopened."""
 
 
+@stored_as("contract.revisited.v1")
+class ContractRevisited(ContractEvent):
+    """Its agent was resumed after COMPLETE. Any work that it now does opens a contract that continues this one."""
+
+
 @stored_as("contract.stop_refused.v1")
 class StopRefused(ContractEvent):
     """The agent tried to stop before it had finalized."""
@@ -116,6 +121,7 @@ class Contract(Value):
     turn_began_at: int
     ended_at: int | None = None
     last_turn_ended_at: int = 0
+    is_revisited: bool = False
     refused_stops: int = 0
     cut_reason: str | None = None
     cut_cause: str | None = None
@@ -175,6 +181,8 @@ def _changes(contract: Contract, event: ContractEvent) -> Json:
                 "document": document,
                 "ended_at": event.at if event.cause else None,
             }
+        case ContractRevisited():
+            return {"is_revisited": True}
         case StopRefused():
             return {"refused_stops": contract.refused_stops + 1}
         case ContractCut():
@@ -223,6 +231,13 @@ def write(
 def resume(contract: Contract, now: int) -> list[Event]:
     is_resumable = not contract.is_running and contract.state != "COMPLETE"
     return [ContractResumed(**contract.fields("host", now))] if is_resumable else []
+
+
+def continuation(contract: Contract, contract_id: str, number: int, actor: str, now: int) -> list[Event]:
+    follows = {"number": number, "kind": "continuation", "continues_handoff_id": contract.terms.number}
+    born = contract.fields(actor, now) | {"contract_id": contract_id}
+    opened = ContractOpened(**born, terms=contract.terms.model_copy(update=follows), goal=contract.goal)
+    return [opened, *([ContractBound(**born, harness_id=contract.harness_id)] if contract.harness_id else ())]
 
 
 def problems(contract: Contract, is_approval: Callable[[str], bool]) -> list[form.Problem]:

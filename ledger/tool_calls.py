@@ -4,7 +4,7 @@ from typing import Literal
 
 from gaia.ledger.events import Detached, Json, SessionEvent, stored_as
 
-Outcome = Literal["executed", "failed", "refused", "interrupted"]
+Outcome = Literal["executed", "failed", "refused", "interrupted", "backgrounded"]
 
 
 @stored_as("tool.called.v1")

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gaia.hooks.dispatching import new_contract_id
+from gaia.hooks.turns import continue_after
 from gaia.ledger import contract_form as form
 from gaia.ledger import contracts as decide
 from gaia.ledger.contracts import Contract, ContractBound, ContractOpened, Terms
@@ -15,6 +16,7 @@ from gaia.projections.queries.callers import Caller
 from gaia.projections.queries.contracts import proposals, resolve_contract
 from gaia.projections.queries.where import Where
 from gaia.tools.errors import BadUsage, Forbidden, NotFound, Refused
+from gaia.tools.merging import deep_merge
 from gaia.tools.secrets import mask_json
 
 if TYPE_CHECKING:
@@ -75,14 +77,7 @@ class Desk:
     def write(self, target: "Target", patch: Json, *, adding_to: str | None = None) -> Summary:
         contract = self._own(target)
         if contract.state == "COMPLETE":
-            again = {
-                "number": contracts.next_number(self._db),
-                "kind": "continuation",
-                "continues_handoff_id": contract.terms.number,
-            }
-            contract = self._open(
-                contract.session, contract.harness_id, contract.terms.model_copy(update=again), contract.goal
-            )
+            contract = continue_after(contract, self._writing.actor, self._writing.now, self._writing)
         patch = self._with_request_filled(contract, patch)
         self._writing.append(
             *decide.write(contract, patch, self._writing.actor, self._writing.now, adding_to=adding_to)
@@ -113,7 +108,7 @@ class Desk:
             )
         return contracts.held_by(self._db, contract.session, contract.harness_id) or contract
 
-    def _open(self, session: str, harness_id: str | None, terms: Terms, goal: str | None) -> Contract:
+    def _open(self, session: str, harness_id: str, terms: Terms, goal: str) -> Contract:
         born: Json = {
             "at": self._writing.now,
             "actor": self._writing.actor,
@@ -121,13 +116,13 @@ class Desk:
             "contract_id": new_contract_id(),
         }
         self._writing.append(opened := ContractOpened(**born, terms=terms, goal=goal))
-        self._writing.append(*([ContractBound(**born, harness_id=harness_id)] if harness_id else ()))
+        self._writing.append(ContractBound(**born, harness_id=harness_id))
         return self._reload(decide.evolve(None, opened))
 
     def _with_request_filled(self, contract: Contract, patch: Json) -> Json:
         """From the stored request, so that what the orchestrator reads is what will run."""
-        given = form.value_at(patch, "approval_request.approval_id")
-        if not isinstance(given, str):
+        given = form.value_at(deep_merge(contract.document, patch), "approval_request.approval_id")
+        if not (isinstance(given, str) and isinstance(patch.get("approval_request"), dict)):
             return patch
         try:
             approval = approvals.resolve_approval(
@@ -142,7 +137,8 @@ class Desk:
         known = {"operation": words.get("what") or rule, "scope": folder, "risk_level": "T3"}
         known |= {name: words.get(name) for name in ("rollback", "verification")}
         sealed = {"approval_id": approval, "exact_content": "\n".join(commands) or "(text not kept)"}
-        return patch | {"approval_request": known | patch["approval_request"] | sealed}
+        is_new = given != form.value_at(contract.document, "approval_request.approval_id")
+        return patch | {"approval_request": (known if is_new else {}) | patch["approval_request"] | sealed}
 
     def _propose(self, contract: Contract) -> None:
         """A contract may be finalized more than once, and proposes each thing once."""

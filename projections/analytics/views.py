@@ -131,7 +131,7 @@ VIEWS = (
             Column("approval_id", "The approval that it needed."),
             Column(
                 "outcome",
-                "`executed`, `failed`, `refused`, `interrupted`, or NULL with no result.",
+                "`executed`, `failed`, `refused`, `interrupted`, `backgrounded` (still running), or NULL.",
                 "coalesce(r.outcome, if(r.verdict = 'deny', 'refused', NULL))",
             ),
             Column("tier", "`T0` to `T3`, or `blocked`."),

@@ -14,9 +14,10 @@ from gaia.tools.dates import from_ms
 from gaia.tools.errors import NotFound
 
 # i is an item, and c the call that it was spent on.
-HAS_FAILED = """c.outcome != 'executed' AND NOT EXISTS (
+HAS_FAILED = """c.outcome IN ('failed', 'interrupted') AND NOT EXISTS (
     SELECT 1 FROM json_each(i.allowed_exits) WHERE value = c.exit_code
 )"""
+_IS_UNENDED = "coalesce(c.outcome, 'backgrounded') = 'backgrounded'"
 _CALLS = """approval_items i LEFT JOIN tool_calls c ON c.session_id = r.session_id AND c.call_id = i.call_id
             WHERE i.approval_id = r.approval_id AND i.call_id IS NOT NULL"""
 _IS_SILENT = f"now_ms() - max(coalesce(s.ended_ms, 0), r.requested_ms) >= {SILENCE_MS}"
@@ -29,9 +30,9 @@ APPROVALS = f"""(
                 WHEN now_ms() - r.requested_ms >= {PENDING_MS} THEN 'expired'
                 WHEN {_IS_SILENT} THEN 'orphaned' ELSE 'pending' END AS state,
            CASE WHEN r.state IN ('approved', 'revoked') AND r.decided_ms IS NOT NULL THEN (
-               SELECT CASE WHEN count(*) = 0 THEN 'unused'
+               SELECT CASE WHEN NOT total(c.outcome IS NOT 'refused') THEN 'unused'
                            WHEN max({HAS_FAILED}) THEN 'failed'
-                           WHEN max(c.outcome IS NULL)
+                           WHEN max({_IS_UNENDED})
                                THEN iif({_IS_SILENT} OR s.closed_ms >= max(i.used_ms), 'no_result', 'in_flight')
                            WHEN r.unused_items AND r.state = 'approved' AND now_ms() - r.decided_ms < {GRANT_MS}
                                THEN 'in_flight'
@@ -157,7 +158,7 @@ def result_of(db: Database, session: str, call: str) -> tuple[str | None, str | 
 
 def has_gone_well(db: Database, approval_id: str) -> bool:
     """Whether every item used so far has ended, and none in a failure that the request did not declare."""
-    trouble = f"SELECT 1 FROM {_CALLS} AND (c.outcome IS NULL OR {HAS_FAILED})"
+    trouble = f"SELECT 1 FROM {_CALLS} AND ({_IS_UNENDED} OR c.outcome = 'refused' OR {HAS_FAILED})"
     query = f"SELECT NOT EXISTS ({trouble}) FROM approvals r WHERE approval_id = ?"
     return bool(db.execute(query, (approval_id,)).fetchone()[0])
 
@@ -179,7 +180,7 @@ def steps_of(db: Database, approval_id: str, zone: tzinfo) -> list[Step]:
         steps.append(Step(event.position, event.ts, approval_id, name, event.actor, detail))
     for position, ended, has_failed, code in db.execute(
         f"""SELECT c.result_position, max(c.ended_ms, i.used_ms), {HAS_FAILED}, c.exit_code FROM approvals r, {_CALLS}
-            AND r.approval_id = ? AND c.outcome IS NOT NULL""",
+            AND r.approval_id = ? AND NOT {_IS_UNENDED} AND c.outcome != 'refused'""",
         (approval_id,),
     ):
         name, detail = "FAILED" if has_failed else "EXECUTED", code and f"exit code {code}"

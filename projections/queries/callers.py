@@ -39,7 +39,15 @@ class Caller:
                 "Run it in a terminal of your own, outside Claude Code.",
             )
 
+    def require_known(self) -> None:
+        if self.session and not self.agent:
+            raise Forbidden(
+                "Gaia cannot tell which agent runs this.",
+                "Run `gaia` itself as the command, not from a script.",
+            )
+
     def require_not_specialist(self) -> None:
+        self.require_known()
         if self.agent_id:
             raise Forbidden(
                 "That is for the orchestrator or a person to do.", "Say in your contract that it is needed."

@@ -24,12 +24,7 @@ class Grant:
     state: Literal["active", "expired", "revoked"]
 
     def reaches(self, project: Path, session: str | None) -> bool:
-        """A project is given by its name, or by a folder that holds it."""
-        is_there = (
-            self.project is None
-            or self.project == project.name
-            or (self.project.startswith("/") and project.is_relative_to(self.project))
-        )
+        is_there = self.project is None or project.is_relative_to(self.project)
         return is_there and self.session_id in (None, session)
 
 

@@ -109,6 +109,7 @@ def _open(
 
 
 def _requester(named: str | None, writing: "Writing") -> tuple[str, str | None]:
+    writing.caller.require_known()
     if writing.caller.session:
         return writing.caller.session, writing.caller.agent_id
     if named is None:

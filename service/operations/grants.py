@@ -10,6 +10,7 @@ from gaia.hooks.moments import RunCommand
 from gaia.ledger.policy import GrantMade, GrantRevoked
 from gaia.projections.queries.policy import Grant, grants
 from gaia.projections.queries.sessions import resolve_session
+from gaia.projections.queries.workspaces import projects_called
 from gaia.service.operation import Request, reads, writes
 from gaia.service.reading import Reading
 from gaia.tools.dates import parse_duration
@@ -46,7 +47,7 @@ def allow(request: Allow, writing: "Writing") -> Grant:
         grant_id=f"G-{os.urandom(8).hex()}",
         rule=rule,
         prefix=prefix,
-        project=request.project,
+        project=request.project and _folder_of(request.project, writing),
         session=None if request.session is None else resolve_session(writing.db, request.session),
         expires_at=None
         if request.duration is None
@@ -78,6 +79,24 @@ def revoke_grant(prefix: str, writing: "Writing") -> str:
         raise NotFound(f"{prefix!r} {problem}.", "List them with: gaia approvals grants")
     writing.append(GrantRevoked(at=writing.now, actor=writing.actor, grant_id=found[0]))
     return found[0]
+
+
+def _folder_of(project: str, writing: "Writing") -> str:
+    """Fixed now, so that the grant never reaches another folder that happens to have the same name."""
+    if os.path.isabs(project):
+        return project
+    seen = writing.db.execute(
+        "SELECT DISTINCT project, folder FROM sessions WHERE folder IS NOT NULL"
+    ).fetchall()
+    scanned = {each.path for each in projects_called(writing.db, project)}
+    folders = scanned or {folder for name, folder in seen if name == project and "/.claude/" not in folder}
+    if len(folders) == 1:
+        return folders.pop()
+    known = ", ".join(sorted(folders or {name for name, _ in seen})[:10]) or "none"
+    raise NotFound(
+        f"{project!r} names {'several projects' if folders else 'no project'}. Known: {known}.",
+        "Give its folder.",
+    )
 
 
 def _class_of(target: str, writing: "Writing") -> tuple[str | None, tuple[str, ...]]:

@@ -163,6 +163,46 @@ def test_a_set_runs_in_order_and_stops_at_an_undeclared_failure(agent, box):
     )
 
 
+def test_a_set_waits_for_a_command_in_the_background_to_end(agent, box):
+    commands = "--command", "touch a", "--command", "touch b"
+    box.api.approvals.approve(box.json("approvals", "request-set", *commands, *WORDS)["approval_id"])
+    first = agent.bash("touch a")
+    agent.event("PostToolUse", tool_use_id=first.call, tool_response={"backgroundTaskId": "b1"})
+    agent.transcribe(first, source="hook", toolUseResult={"backgroundTaskId": "b1"})
+    assert audit(box, "outcome") == [("in_flight",)] and agent.bash("touch b").verdict == "ask"
+    tags = f"<task-id>b1</task-id><tool-use-id>{first.call}</tool-use-id><status>failed</status>"
+    agent.event("UserPromptSubmit", prompt=f"<task-notification>{tags}")
+    assert audit(box, "outcome", state="approved") == [("failed",)] and box.api.rebuild(check=True).ok
+
+
+def test_a_command_sealed_for_another_folder_runs_after_a_cd_to_exactly_there(agent, box):
+    (there := box.project / "sub").mkdir()
+    asked = box.json("approvals", "request-set", "--command", "touch a", "--cwd", there, *WORDS)
+    box.api.approvals.approve(asked["approval_id"])
+    commands = "touch a", f"cd {box.project} && touch a", f"cd {there} && touch a b", f"cd {there} && touch a"
+    assert [agent.bash(command).verdict for command in commands] == ["ask", "ask", "ask", "allow"]
+
+
+def test_an_approval_counts_for_nothing_where_its_use_could_not_be_recorded(agent, box):
+    box.api.approvals.approve(agent.bash("git push").approval)
+    box.configure('[history]\nexclude_projects = ["project"]')
+    assert agent.bash("git push").verdict == "ask"
+
+
+def test_a_no_to_the_hosts_own_rule_is_not_audited_as_a_run(box):
+    agent = Hooked(box).install("local")
+    agent.transcribe(agent.bash("touch a"), "reject", "user_reject")
+    assert sorted(audit(box, "state", "decided_via", "outcome")) == [
+        ("approved", "profile", "unused"),
+        ("rejected", "host-dialog", None),
+    ]
+
+
+def test_a_write_is_shown_with_its_content(agent, box):
+    asked = agent.propose("Write", {"file_path": str(box.home / "notes.sh"), "content": "one\ntwo"})
+    assert "   + one\n   + two" in box.api.approvals.show(asked.approval).text
+
+
 def test_a_file_write_can_be_asked_for_ahead_of_time(agent, box):
     asked = box.json("approvals", "request-file-write", "--path", "~/.zshrc", "--session", SESSION)
     box.api.approvals.approve(asked["approval_id"])
@@ -172,7 +212,8 @@ def test_a_file_write_can_be_asked_for_ahead_of_time(agent, box):
 
 def test_a_standing_grant_covers_its_class_in_its_scope_and_each_use_names_it(agent, box):
     grant = box.json("approvals", "allow", "git commit", "--for", "2h", "--project", "project")["grant_id"]
-    box.gaia("approvals", "allow", "git-push", "--project", "elsewhere")
+    box.gaia("approvals", "allow", "git-push", "--project", "/elsewhere")
+    assert "project" in box.fails("approvals", "allow", "git-push", "--project", "nosuch")
     Hooked(box, session="other").event("SessionStart")
     box.gaia("approvals", "allow", "touch", "--session", "other")
     box.gaia("approvals", "allow", "mkdir", "--for", "1s")
@@ -260,12 +301,12 @@ def test_under_a_host_only_reads_of_its_own_project_work(box):
         ("uninstall",),
     ):
         assert "Only a person" in box.fails(*command)
-    assert box.http("POST", "/v1/gate/profile", {"profile": "local"})[0] == 409
+    assert box.http("POST", "/v1/gate/profile", {"profile": "local"})[0] == 403
     assert box.http("POST", "/v1/search", {"text": "hush"}) == (200, [])
     assert [session.session_id for session in box.api.sessions()] == [SESSION]
     assert box.api.search("hush") == [] and box.totals()["requests"] == 0
     assert {event.session_id for event in box.api.log().events} == {SESSION}
     with pytest.raises(gaia.NotFound):
         box.api.replay("foreign")
-    box.gaia("approvals", "reject", asked.approval)
-    assert audit(box, "state", "decided_by") == [("rejected", "agent")]
+    assert "cannot tell which agent" in box.fails("approvals", "reject", asked.approval)
+    assert audit(box, "state") == [("pending",)]

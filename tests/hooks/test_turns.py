@@ -189,6 +189,30 @@ def test_a_conclusion_is_delivered_once_and_a_subagents_words_cannot_cut_another
     assert box.column("SELECT cost_usd FROM contracts ORDER BY number") == [0.006, 0]
 
 
+def test_work_after_a_resume_of_a_complete_agent_is_under_a_contract_too(main):
+    developer = main.dispatch("a1")
+    developer.close()
+    developer.run("ls")
+    developer.event("SubagentStart")
+    assert developer.stop() is None  # it only talked
+    developer.run("ls")
+    assert developer.stop() and developer.contract().continues_handoff_id == 1
+
+
+def test_gaia_knows_its_caller_beside_a_change_that_was_allowed(main, box):
+    box.gaia("gate", "profile", "local")
+    developer = main.dispatch("a1")
+    assert developer.run("touch a && gaia contract set conclusion made").returncode == 0
+
+
+def test_an_agent_cannot_reword_what_an_approval_will_run(main):
+    developer = main.dispatch("a1")
+    asked = developer.propose("Bash", command="git push").approval
+    developer.run(f"gaia contract set approval_request.approval_id {asked[:10]}")
+    developer.run("gaia contract set approval_request.exact_content ls")
+    assert developer.contract().document["approval_request"]["exact_content"] == "git push"
+
+
 def test_a_late_notification_does_not_cut_the_turn_after_it(main):
     developer = main.dispatch("a1")
     developer.close(closing("NEEDS_INPUT"))

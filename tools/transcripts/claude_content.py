@@ -92,7 +92,7 @@ def _outcome(line: Json, block: Json, output: str) -> str:
     if isinstance(detail, dict) and detail.get("interrupted") is True:
         return "interrupted"
     if not block.get("is_error"):
-        return "executed"
+        return "backgrounded" if isinstance(detail, dict) and detail.get("backgroundTaskId") else "executed"
     if isinstance(decision, dict):
         return "failed" if decision.get("decision") == "accept" else "refused"
     if line.get("toolDenialByPerson") or _REFUSED.match(output):
