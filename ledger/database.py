@@ -165,3 +165,8 @@ def _is_full(folder: Path) -> bool:
     except OSError:
         return False
     return disk.f_bavail * disk.f_frsize < 1024 * 1024
+
+
+def set_clock(db: Database, now: int) -> None:
+    """What `now_ms()` gives in this connection's queries."""
+    db.create_function("now_ms", 0, lambda: now)

@@ -9,7 +9,6 @@ from gaia.ledger import database
 from gaia.ledger.database import Database
 from gaia.ledger.store import Store
 from gaia.projections.catalog import TABLES
-from gaia.projections.queries.approvals import set_clock
 from gaia.projections.queries.prices import attach_prices
 from gaia.projections.rebuild import Progress, replay
 from gaia.tools.errors import NotFound
@@ -55,7 +54,7 @@ def as_of(live: Database, data: DataDir, point: Point, progress: Progress) -> It
                 SELECT rowid AS rowid, * FROM ledger.stored_events WHERE rowid <= {point.position:d}"""
         )
         _attach_prices(db, data)
-        set_clock(db, point.clock)
+        database.set_clock(db, point.clock)
         yield db
 
 

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from gaia import projections
 from gaia.ledger import database
-from gaia.ledger.database import Database
-from gaia.projections.queries.approvals import set_clock
+from gaia.ledger.database import Database, set_clock
 from gaia.projections.queries.callers import Caller, identify
 from gaia.projections.queries.prices import attach_prices
 from gaia.projections.queries.sessions import resolve_session

@@ -1,5 +1,6 @@
 """Times as people type them, and as the ledger keeps them: milliseconds since 1970, UTC."""
 
+import os
 import re
 import time
 from contextlib import suppress
@@ -42,6 +43,8 @@ def find_zone(name: str | None) -> tzinfo:
             raise BadUsage(
                 f"{name!r} is not a time zone.", "Use a name such as Europe/Lisbon or UTC."
             ) from None
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(os.environ["TZ"])
     import tzlocal  # costs several milliseconds, and a named zone does not need it
 
     try:

@@ -86,10 +86,6 @@ class Step:
     detail: str | None
 
 
-def set_clock(db: Database, now: int) -> None:
-    db.create_function("now_ms", 0, lambda: now)
-
-
 def list_approvals(db: Database, where: Where, zone: tzinfo, limit: int = 0) -> list[ApprovalRow]:
     """The latest `limit`, oldest first. Needs `set_clock`."""
     columns = ", ".join(field.name.replace("_at", "_ms") for field in fields(ApprovalRow))

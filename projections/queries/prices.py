@@ -42,12 +42,15 @@ def attach_prices(db: Database, data: DataDir) -> None:
     )
     db.execute("DELETE FROM prices")
     db.executemany(f"INSERT INTO prices VALUES ({', '.join('?' * len(COLUMNS))})", _rows(db, data))
+    # Subqueries, because under an aggregate SQLite makes even the joins whose columns nobody reads.
     db.execute(
         f"""CREATE TEMP VIEW IF NOT EXISTS priced_requests AS
-            SELECT r.*, s.project, s.folder, {AGENT_NAME} AS agent, {COST_USD} AS cost_usd
-            FROM requests r LEFT JOIN prices p ON {PRICE_FITS}
-            LEFT JOIN sessions s ON s.session_id = r.session_id
-            LEFT JOIN agents a ON a.session_id = r.session_id AND a.agent_id = r.agent_id"""
+            SELECT r.*, {COST_USD} AS cost_usd,
+                (SELECT project FROM sessions WHERE session_id = r.session_id) AS project,
+                (SELECT folder FROM sessions WHERE session_id = r.session_id) AS folder,
+                (SELECT {AGENT_NAME} FROM (SELECT 1) LEFT JOIN agents a
+                    ON a.session_id = r.session_id AND a.agent_id = r.agent_id) AS agent
+            FROM requests r LEFT JOIN prices p ON {PRICE_FITS}"""
     )
 
 
